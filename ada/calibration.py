@@ -11,7 +11,8 @@ from feature_model.examples import Examples
 # What the paper's setting (step 1/32, γ=1) adds to the mean loss in a round on MNIST.
 PAPER_RISE = 0.07
 PAPER_GAMMA = 1.0
-PROBE_SIZE = 512
+# A probe holds 512 digits, or as many values in larger examples.
+PROBE_VALUES, SMALLEST_PROBE, LARGEST_PROBE = 512 * 32 * 32 * 3, 16, 512
 TOLERANCE = 0.02
 # A search that reaches less than this share of its goal has failed.
 LEAST_SHARE = 0.25
@@ -37,6 +38,11 @@ class Calibration(NamedTuple):
                 "`min_steps` or `loss_rise`, or give `step_size`."
             )
         return self
+
+
+def probe_size(x: np.ndarray) -> int:
+    """How many examples like those of `x` stand for all of them."""
+    return min(max(PROBE_VALUES // math.prod(x.shape[1:]), SMALLEST_PROBE), LARGEST_PROBE)
 
 
 @np.errstate(all="ignore")  # a trial step may be far too long

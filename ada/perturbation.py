@@ -61,7 +61,8 @@ def perturb(
     if data.size > chunk_size(data.x):  # for one chunk, compiling takes longer than it saves
         ascent.compile(xla=not backend.on_cpu())
     if step_size is None:
-        probe = data.rows(np.random.default_rng(0).permutation(data.size)[: calibration.PROBE_SIZE])
+        order = np.random.default_rng(0).permutation(data.size)
+        probe = data.rows(order[: calibration.probe_size(data.x)])
         found = calibration.calibrate(ascent, probe, calibration.PAPER_RISE)
         step_size = found.require_goal().step_size
     return ascent.move(data, step_size).require_finite().x

@@ -58,6 +58,7 @@ class _Ascents(keras.callbacks.Callback):
     def __init__(self, progress: Progress, ascent: Ascent) -> None:
         super().__init__()
         self.progress, self.ascent = progress, ascent
+        self.probe_size = calibration.probe_size(progress.feed.first(1).x)
         self._calibrated = False
 
     def prepare(self, may_wait: bool = False) -> None:
@@ -66,7 +67,7 @@ class _Ascents(keras.callbacks.Callback):
         if batch_norm.learning_layers(model.split):
             self._catch_up_batch_norm()
         if model.step_size is None:
-            probe = self.progress.feed.sample(calibration.PROBE_SIZE)
+            probe = self.progress.feed.sample(self.probe_size)
             found = calibration.calibrate(self.ascent, probe, model.loss_rise)
             # Later on, a network that has grown sure of its data is no reason to lose the run.
             if not (self._calibrated or may_wait):
@@ -76,7 +77,8 @@ class _Ascents(keras.callbacks.Callback):
 
     def _catch_up_batch_norm(self) -> None:
         """With stale statistics, a deep network in inference mode can be flat in its inputs."""
-        split, batch = self.model.split, self.progress.feed.sample(STATISTICS_BATCH)
+        split = self.model.split
+        batch = self.progress.feed.sample(min(STATISTICS_BATCH, self.probe_size))
         state = [(weight, weight.numpy()) for weight in split.network.non_trainable_variables]
         stale = self.ascent.squared_gradient(batch)
         batch_norm.estimate_afresh(split, batch.x)
@@ -156,4 +158,4 @@ class Online(_Ascents):
             self.prepare(may_wait=early and self._due <= self.progress.last_pause)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self.move(self.progress.feed.sample(calibration.PROBE_SIZE))
+        self.move(self.progress.feed.sample(self.probe_size))
