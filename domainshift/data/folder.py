@@ -1,7 +1,7 @@
 """Finds a data set's files in the user's data folder."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -36,22 +36,28 @@ def find_folder(
     data_dir: Path | None, title: str, holding: Collection[str], advice: str, called: str = ""
 ) -> Path:
     """The first folder at or a little below `data_dir` that has all those subfolders."""
+    for folder in folders_below(data_dir):
+        is_named = called in bare_name(folder.resolve().name)
+        if is_named and all(os.path.isdir(folder / name) for name in holding):  # noqa: PTH112
+            return folder
+    raise MissingDataError(
+        f"{title} is not in {data_dir or 'a --data_dir'}: no folder holds {', '.join(holding)}. "
+        + advice
+    )
+
+
+def folders_below(data_dir: Path | None) -> Iterator[Path]:
+    """Yields `data_dir`, then the folders down to `SEARCH_DEPTH` below it, the nearest first."""
     level = [data_dir] if data_dir else []
-    for _ in range(SEARCH_DEPTH + 1):
-        for folder in level:
-            is_named = called in bare_name(folder.resolve().name)
-            if is_named and all(os.path.isdir(folder / name) for name in holding):  # noqa: PTH112
-                return folder
+    yield from level
+    for _ in range(SEARCH_DEPTH):
         level = [
             folder / name
             for folder in level
             for name in sorted(next(os.walk(folder), ("", [], []))[1])
             if not name.startswith((".", "__MACOSX"))
         ]
-    raise MissingDataError(
-        f"{title} is not in {data_dir or 'a --data_dir'}: no folder holds {', '.join(holding)}. "
-        + advice
-    )
+        yield from level
 
 
 def size_note(size: int, expected: int, unit: str = "images") -> str:

@@ -6,11 +6,15 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from domainshift.data.examples import reading
 from domainshift.errors import UserError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
 
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm")
 
@@ -48,6 +52,19 @@ def decoded(files: Files, height: int, width: int) -> np.ndarray:
     images = np.empty((len(files), height, width, 3), np.uint8)
     for row, (path, read) in enumerate(files.items()):
         with reading(path, "a picture"), Image.open(io.BytesIO(read())) as image:
-            resized = image.convert("RGB").resize((width, height), Image.Resampling.LANCZOS)
-            images[row] = np.asarray(resized)
+            images[row] = as_rgb(image, height, width)
     return images
+
+
+def as_rgb(image: "Picture", height: int, width: int) -> np.ndarray:
+    """Returns one picture as uint8 RGB, Lanczos-resized."""
+    from PIL import Image
+
+    if image.mode.startswith("I;16"):  # Pillow would clip it at 255
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    elif image.mode in ("I", "F"):
+        raise UserError(
+            "has 32-bit pixels, whose white level is unknown; expected 8 or 16 bits. "
+            "Save it as a PNG or JPEG."
+        )
+    return np.asarray(image.convert("RGB").resize((width, height), Image.Resampling.LANCZOS))
