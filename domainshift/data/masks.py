@@ -23,18 +23,18 @@ def read_mask(path: Path) -> np.ndarray:
             )
         is_16_bit = any(";16" in str(tile.args) for tile in image.tile)
         if is_16_bit and len(image.getbands()) > 1:
-            return _grey(read_16_bit(path))
+            return _grey(read_16_bit(path, str(image.format).lower()))
         pixels = np.asarray(ImageOps.exif_transpose(image))
     if pixels.dtype.kind == "f":
         raise UserError(f"holds floating-point values, expected whole numbers. {ADVICE}")
     return _grey(pixels.astype(np.uint8) if pixels.dtype == bool else pixels)
 
 
-def read_16_bit(path: Path) -> np.ndarray:
+def read_16_bit(path: Path, codec: str = "png") -> np.ndarray:
     """Returns every channel in full. Pillow keeps only the high byte if there are several."""
     import imagecodecs
 
-    return imagecodecs.imread(path)
+    return imagecodecs.imread(path, codec=codec)
 
 
 def resized(mask: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -64,7 +64,7 @@ def as_rgb(image: "Picture", height: int, width: int) -> np.ndarray:
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     elif image.mode in ("I", "F"):
         raise UserError(
-            "has 32-bit pixels, whose white level is unknown; expected 8 or 16 bits. "
-            "Save it as a PNG or JPEG."
+            f"has pixels of Pillow's mode {image.mode}, whose white level is unknown; expected "
+            "8 or 16 bits. Save it as a PNG or JPEG."
         )
     return np.asarray(image.convert("RGB").resize((width, height), Image.Resampling.LANCZOS))

@@ -92,6 +92,7 @@ def read_images(frames: Collection[Frame], size: Size) -> tuple[np.ndarray, list
     """Returns the images, upright and resized, and the upright size that each had."""
     from PIL import Image, ImageOps
 
+    Image.init()  # left to the first `open`, threads would race to load the formats
     images = np.empty((len(frames), *size, 3), np.uint8)
 
     def read(numbered: tuple[int, Frame]) -> Size:

@@ -36,8 +36,8 @@ def load_scenes(
         data_dir: the folder that holds CamVid or the SYNTHIA sequences.
         classes: their count or their names; inferred from a folder's masks if None. CamVid and
             SYNTHIA keep their own names, and refuse another count.
-        ignore_label: the value of unlabelled pixels in a folder's masks; 255 if None. CamVid and
-            SYNTHIA keep their own.
+        ignore_label: the value of unlabelled pixels in a folder's masks. None means 255, unless
+            the masks are black and white: then 255 is class 1. CamVid and SYNTHIA keep their own.
         size: the height and width that images and masks are resized to.
 
     Raises:
@@ -120,5 +120,5 @@ def _require_labels(name: str, classes: MaskClasses, holders: Holders, split: Sp
         raise UserError(
             f"{name}: the masks hold only the values {sorted(holders)}, which leaves "
             f"{'one class' if used else 'no class'}; expected at least {task}. Check the masks "
-            "and ignore_label."
+            "and ignore_label; for black and white masks of two classes, leave ignore_label out."
         )
