@@ -1,6 +1,7 @@
 """The inner maximisation of ADA: gradient ascent on the inputs."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -84,18 +85,33 @@ class Ascent:
 
     def move(self, examples: Examples, step_size: float, gamma: float | None = None) -> Moved:
         """Climbs chunk by chunk, and measures what happened."""
-        total, size = examples.size, chunk_size(examples.x)
-        gamma = self.objective.gamma if gamma is None else gamma
-        moved = Moved(
-            np.empty_like(examples.x), *np.empty((len(Moved._fields) - 1, total), "float32")
-        )
-        for start in range(0, total, size):
-            # The last chunk reaches back, so that every chunk has the one compiled shape.
-            rows = slice(min(start, total - size), start + size)
-            chunk = self._move_chunk(examples.rows(rows), step_size, gamma)
+        x = examples.x
+        measures = np.empty((len(Moved._fields) - 1, len(x)), "float32")
+        moved = Moved(np.empty(x.shape, x.dtype), *measures)
+        chunks = self.move_in_chunks(examples.rows, len(x), chunk_size(x), step_size, gamma)
+        for rows, _, chunk in chunks:
             for whole, part in zip(moved, chunk, strict=True):
                 whole[rows] = part
         return moved
+
+    def move_in_chunks(
+        self,
+        read: Callable[[slice], Examples],
+        total: int,
+        size: int,
+        step_size: float,
+        gamma: float | None = None,
+        done: int = 0,
+    ) -> Iterator[tuple[slice, Examples, Moved]]:
+        """Yields the rows after `done` once each and in order: their range, examples and result."""
+        gamma = self.objective.gamma if gamma is None else gamma
+        # The last chunk reaches back, so that every chunk has the one compiled shape.
+        starts = [min(start, total - size) for start in range(0, total, size)]
+        for start, end in zip(starts, [*starts[1:], total], strict=True):
+            if (first := max(start, done)) < end:
+                chunk, new = read(slice(start, start + size)), slice(first - start, end - start)
+                moved = self._move_chunk(chunk, step_size, gamma)
+                yield slice(first, end), chunk.rows(new), Moved(*(part[new] for part in moved))
 
     def squared_gradient(self, examples: Examples) -> float:
         """The mean of ‖∇ objective‖² over one chunk of unmoved examples."""

@@ -1,14 +1,14 @@
 """What ADA does between training steps."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import keras
 import numpy as np
 
 from ada import calibration
-from ada.ascent import Ascent
+from ada.ascent import Ascent, Moved, chunk_size
 from feature_model import batch_norm
 from feature_model.examples import Examples
 from feature_model.feeds import Pool
@@ -52,14 +52,54 @@ class Round:
         )
 
 
+@dataclass
+class _Tally:
+    """What a report needs from an ascent's chunks."""
+
+    measures: np.ndarray  # a row for each of `Moved`'s fields after `x`
+    examples: np.ndarray
+    done: int = 0
+
+    @classmethod
+    def of(cls, x: np.ndarray) -> "_Tally":
+        """An empty one, for inputs of this shape."""
+        examples = np.zeros((2, min(len(x), KEPT_EXAMPLES), *x.shape[1:]), x.dtype)
+        return cls(np.zeros((len(Moved._fields) - 1, len(x)), "float32"), examples)
+
+    def add(self, drawn: Examples, moved: Moved) -> None:
+        rows = slice(self.done, self.done + drawn.size)
+        self.measures[:, rows] = moved.require_finite()[1:]
+        kept = self.examples[:, rows]
+        kept[:] = drawn.x[: kept.shape[1]], moved.x[: kept.shape[1]]
+        self.done = rows.stop
+
+    def as_round(self, step: int, step_size: float) -> Round:
+        change, cost, loss_before, loss_rise, _ = (float(row.mean()) for row in self.measures)
+        return Round(step, step_size, change, cost, loss_before, loss_rise, self.examples)
+
+
 class _Ascents(keras.callbacks.Callback):
     # Under JAX, reading `self.model` also fetches the weights from the running fit.
+
+    _due: Any
 
     def __init__(self, progress: Progress, ascent: Ascent) -> None:
         super().__init__()
         self.progress, self.ascent = progress, ascent
         self.probe_size = calibration.probe_size(progress.feed.first(1).x)
         self._calibrated = False
+
+    @property
+    def step_size(self) -> float:
+        return float(self.model.current_step_size.numpy())
+
+    def get_state(self) -> dict[str, Any]:
+        reports = list(map(asdict, self.model.reports))
+        return {"due": self._due, "calibrated": self._calibrated, "reports": reports}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._due, self._calibrated = state["due"], state["calibrated"]
+        self.model.reports.extend(Round(**report) for report in state["reports"])
 
     def prepare(self, may_wait: bool = False) -> None:
         """Readies the network and the step size for the ascents that follow."""
@@ -86,20 +126,10 @@ class _Ascents(keras.callbacks.Callback):
             for weight, value in state:
                 weight.assign(value)
 
-    def move(self, drawn: Examples) -> Examples:
+    def report(self, tally: _Tally) -> None:
         model = self.model
-        step_size = float(model.current_step_size.numpy())
-        moved = self.ascent.move(drawn, step_size).require_finite()
-        report = Round(
-            self.progress.step,
-            step_size,
-            change=float(moved.change.mean()),
-            rho=float(moved.cost.mean()),
-            loss_before=float(moved.loss_before.mean()),
-            loss_rise=float(moved.loss_rise.mean()),
-            examples=np.stack([drawn.x[:KEPT_EXAMPLES], moved.x[:KEPT_EXAMPLES]]),
-        )
-        if step_size and not model.reports and abs(report.loss_rise) < IDLE_RISE:
+        report = tally.as_round(self.progress.step, self.step_size)
+        if report.step_size and not model.reports and abs(report.loss_rise) < IDLE_RISE:
             warnings.warn(
                 f"The ascent raised the loss by only {report.loss_rise:.2g}, so ADA will act like "
                 "plain training. Lower `gamma`, or leave `step_size` unset to calibrate it.",
@@ -108,7 +138,6 @@ class _Ascents(keras.callbacks.Callback):
         model.reports.append(report)
         if self.params["verbose"] != 0:
             print(f"\n{report}", flush=True)
-        return drawn._replace(x=moved.x)
 
 
 class Pooled(_Ascents):
@@ -123,15 +152,45 @@ class Pooled(_Ascents):
                 "`epochs`, or lower `rounds` or `min_steps`."
             )
         self._due = [min_steps * number for number in range(1, rounds + 1)]
+        # The round under way: the rows that it drew, and what it has moved of them.
+        self._round: tuple[np.ndarray, _Tally] | None = None
+
+    def get_state(self) -> dict[str, Any]:
+        under_way = self._round and {"drawn": self._round[0], "tally": asdict(self._round[1])}
+        return {**super().get_state(), "round": under_way}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        if under_way := state["round"]:
+            self._round = under_way["drawn"], _Tally(**under_way["tally"])
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        # Several are due at once in a fit with an `initial_epoch`, whose pool starts empty.
+        while self._due and self._due[0] <= self.progress.step:
+            self._finish_round()
+            del self._due[0]
+            self.progress.checkpoint(at_once=True)
+
+    def _finish_round(self) -> None:
         pool = self.progress.feed
         assert isinstance(pool, Pool)
-        # Several are due at once in a resumed fit, as checkpoints do not hold the pool.
-        while self._due and self._due[0] <= self.progress.step:
-            del self._due[0]
+        x = pool.source.x
+        if self._round is None:
             self.prepare()
-            pool.append(self.move(pool.sample(pool.source_size)))
+            self._round = pool.draw(len(x)), _Tally.of(x)
+        drawn, tally = self._round
+        for _, chunk, moved in self.ascent.move_in_chunks(
+            lambda rows: pool.rows(drawn[rows]),
+            total=len(x),
+            size=chunk_size(x),
+            step_size=self.step_size,
+            done=tally.done,
+        ):
+            tally.add(chunk, moved)
+            pool.append(chunk._replace(x=moved.x))
+            self.progress.checkpoint()
+        self.report(tally)
+        self._round = None
 
     def on_train_end(self, logs: Any = None) -> None:
         if self._due and self.model.stop_training:
@@ -158,4 +217,7 @@ class Online(_Ascents):
             self.prepare(may_wait=early and self._due <= self.progress.last_pause)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self.move(self.progress.feed.sample(self.probe_size))
+        drawn = self.progress.feed.sample(self.probe_size)
+        tally = _Tally.of(drawn.x)
+        tally.add(drawn, self.ascent.move(drawn, self.step_size))
+        self.report(tally)

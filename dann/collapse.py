@@ -70,6 +70,13 @@ class Guard(keras.callbacks.Callback):
                 "optimiser does."
             )
 
+    def get_state(self) -> dict[str, Any]:
+        return {"start": self._start, "best": self._best, "bad_windows": self._bad_windows}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._start, self._best = state["start"], state["best"]
+        self._bad_windows = state["bad_windows"]
+
     def _end_window(self) -> list[float]:
         self._start, weight = self._progress.step, self.model.vital_signs
         sums = weight.numpy().tolist()

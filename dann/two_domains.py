@@ -69,6 +69,7 @@ class TwoDomainModel(FeatureModel):
             feed = feeds.unlabelled(target, self.split.check_shape, size, steps, shuffle, seed + 1)
         except ValueError as error:
             raise ValueError(f"In the target: {error}") from None
+        progress.feeds["target"] = feed
 
         def step_data(batch: Examples, step: int) -> Any:
             inputs = (batch.x, feed.next_batch().x, *self.step_inputs(step, progress.planned))

@@ -1,16 +1,20 @@
 """The model that both methods extend."""
 
+import contextlib
 import itertools
 import math
+import os
 import random
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Self
 
 import keras
 import numpy as np
 
-from feature_model import backend, checks, examples, feeds
+from feature_model import backend, checkpoint_folder, checks, examples, feeds, identity
 from feature_model.backend import Tensor
+from feature_model.checkpoints import Checkpoints
 from feature_model.examples import Examples
 from feature_model.losses import ExampleLoss
 from feature_model.optimizer import FusedAdam
@@ -97,14 +101,25 @@ class FeatureModel(keras.Model):
         validation_steps: int | None = None,
         validation_batch_size: int | None = None,
         validation_freq: Any = 1,
+        *,
+        checkpoint_dir: str | os.PathLike[str] | None = None,
+        checkpoint_seconds: float = 60,
         **method_inputs: Any,
     ) -> keras.callbacks.History:
         """As in Keras, on arrays or a batched dataset, with the data checked before step 1.
 
         An epoch is ⌈source size / batch size⌉ steps, whatever a method adds to the source.
 
+        Args:
+            checkpoint_dir: a folder from which the same call goes on after a kill, to the same
+                result. A fit that ends well removes its checkpoint.
+            checkpoint_seconds: the time between checkpoints.
+
         Raises:
-            ValueError: the data does not fit the network or the loss.
+            ValueError: the data does not fit the network or the loss, or the checkpoint is
+                damaged or from another fit.
+            OSError: the disk has no room for the pool or the checkpoints.
+            RuntimeError: another fit is running in `checkpoint_dir`.
             FloatingPointError: the loss or a weight became NaN or infinite.
         """
         if not self.compiled:
@@ -112,65 +127,87 @@ class FeatureModel(keras.Model):
         checks.count("epochs", epochs)
         if steps_per_epoch is not None:
             checks.count("steps_per_epoch", steps_per_epoch)
+        checks.number("checkpoint_seconds", checkpoint_seconds)
         seed = random.getrandbits(63) if self.seed is None else self.seed
         seed += initial_epoch << 64  # a resumed fit must not repeat the first epoch's batches
 
-        def pool(source: Examples, size: int) -> tuple[feeds.Pool, int]:
-            feed = feeds.Pool(source, size, self.pool_copies, shuffle, seed)
-            return feed, math.ceil(source.size / size)
+        with contextlib.ExitStack() as cleanup:
+            folder = saved = None
+            if checkpoint_dir is not None:
+                folder = cleanup.enter_context(checkpoint_folder.held(checkpoint_dir))
+                if saved := checkpoint_folder.read(folder):
+                    seed = saved["seed"]
 
-        feed: feeds.Pool | feeds.Stream
-        if examples.is_dataset(x):
-            if y is not None or sample_weight is not None or validation_split:
-                raise ValueError(
-                    "A dataset carries its own labels and weights: `y`, `sample_weight` and "
-                    "`validation_split` need arrays."
-                )
-            whole = examples.read_whole(x, steps_per_epoch, "steps_per_epoch")
-            source = self._checked(whole, class_weight)
-            if self.pool_copies > 1:
-                feed, steps = pool(*feeds.gather(source, self.pool_copies))
+            if examples.is_dataset(x):
+                if y is not None or sample_weight is not None or validation_split:
+                    raise ValueError(
+                        "A dataset carries its own labels and weights: `y`, `sample_weight` and "
+                        "`validation_split` need arrays."
+                    )
+                feed, steps = self._read(x, steps_per_epoch, class_weight, shuffle, seed, folder)
             else:
-                start, steps = feeds.scan(source)
-                shuffler = np.random.default_rng(seed) if shuffle else None
-                feed = feeds.Stream(
-                    lambda: self._checked(examples.read_batches(x, shuffler), class_weight), start
-                )
-        else:
-            batch_size = checks.count("batch_size", 32 if batch_size is None else batch_size)
-            arrays = examples.read_arrays(x, y, sample_weight)
-            if validation_split and validation_data is None:
-                arrays, validation_data = _hold_out(arrays, validation_split)
-            feed, steps = pool(next(self._checked(iter([arrays]), class_weight)), batch_size)
-        if isinstance(validation_data, tuple | list):
-            checks.same_columns(x, validation_data[0], "validation data")
-        self._check_validation(validation_data, validation_steps)
+                batch_size = checks.count("batch_size", 32 if batch_size is None else batch_size)
+                arrays = examples.read_arrays(x, y, sample_weight)
+                if validation_split and validation_data is None:
+                    arrays, validation_data = _hold_out(arrays, validation_split)
+                source = next(self._checked(iter([arrays]), class_weight))
+                feed = feeds.Pool(source, batch_size, self.pool_copies, shuffle, seed, folder)
+                steps = math.ceil(source.size / batch_size)
+            if isinstance(validation_data, tuple | list):
+                checks.same_columns(x, validation_data[0], "validation data")
+            self._check_validation(validation_data, validation_steps)
 
-        progress = Progress(feed, steps_per_epoch or steps, epochs, self.steps_per_execution)
-        progress.step_data = self.method_data(progress, shuffle, seed, **method_inputs)
-        self._progress = progress
-        # Keras only builds from this batch. `make_train_function` supplies the real ones.
-        example = feed.sample(1).as_batch()
-        try:
+            progress = Progress(feed, steps_per_epoch or steps, epochs, self.steps_per_execution)
+            progress.step_data = self.method_data(progress, shuffle, seed, **method_inputs)
+            self._progress = progress
+            cleanup.callback(setattr, self, "_progress", None)
+            # Keras only builds from this batch. `make_train_function` supplies the real ones.
+            example = feed.sample(1).as_batch()
+            own = [progress, *self.method_callbacks(progress)]
+            given = keras.tree.flatten(callbacks or [])
+            callbacks = [*own, *given]
+            if folder:
+                arguments = {
+                    "epochs": epochs,
+                    "initial_epoch": initial_epoch,
+                    "steps_per_epoch": progress.steps_per_epoch,
+                    "batch_size": feed.batch_size,
+                    "shuffle": shuffle,
+                    "class_weight": sorted((class_weight or {}).items()),
+                    "validation_data": identity.of_validation(validation_data),
+                    "validation_steps": validation_steps,
+                    "validation_freq": validation_freq,
+                }
+                callbacks = Checkpoints(
+                    self,
+                    progress,
+                    own,
+                    given,
+                    folder=folder,
+                    seconds=checkpoint_seconds,
+                    saved=saved,
+                    seed=seed,
+                    arguments=arguments,
+                    verbose=verbose,
+                    epochs=epochs,
+                    steps=progress.steps_per_epoch,
+                )
+                progress.checkpoint = callbacks.save
+                # The cycle would keep the pool's file on the disk until a garbage collection.
+                cleanup.callback(delattr, progress, "checkpoint")
             return super().fit(
                 (example for _ in itertools.count()),
                 epochs=epochs,
                 verbose=verbose,
-                callbacks=[
-                    progress,
-                    *self.method_callbacks(progress),
-                    *keras.tree.flatten(callbacks or []),
-                ],
+                callbacks=callbacks,
                 validation_data=validation_data,
                 shuffle=False,
-                initial_epoch=initial_epoch,
+                initial_epoch=saved["epoch"] if saved else initial_epoch,
                 steps_per_epoch=progress.steps_per_epoch,
                 validation_steps=validation_steps,
                 validation_batch_size=validation_batch_size or batch_size,
                 validation_freq=validation_freq,
             )
-        finally:
-            self._progress = None
 
     @property
     def pool_copies(self) -> int:
@@ -197,8 +234,11 @@ class FeatureModel(keras.Model):
         def train_function(*args: Any) -> Any:
             if (progress := self._progress) is None:  # `train_on_batch`
                 return keras_function(*args)
+            *state, _ = args  # JAX passes the weights, and takes them back after the logs
+            if progress.skipping:
+                return ({}, *state) if state else {}
             batches = progress.next_batches()
-            return backend.train_on(keras_function, batches, self.steps_per_execution, *args[:-1])
+            return backend.train_on(keras_function, batches, self.steps_per_execution, *state)
 
         self.train_function: Any = train_function
 
@@ -225,6 +265,33 @@ class FeatureModel(keras.Model):
         self.compile(**keras.saving.deserialize_keras_object(config))
         if self.built:
             self.optimizer.build(self.trainable_variables)
+
+    def _read(
+        self,
+        dataset: Any,
+        steps: int | None,
+        class_weight: dict[int, float] | None,
+        shuffle: bool,
+        seed: int,
+        folder: Path | None,
+    ) -> tuple[feeds.Feed, int]:
+        """A dataset's feed, and the steps in one pass over it."""
+
+        def whole() -> Iterator[Examples]:
+            batches = examples.read_whole(dataset, steps, "steps_per_epoch")
+            return self._checked(batches, class_weight)
+
+        if self.pool_copies > 1:
+            source, size = feeds.gather(whole(), folder)
+            pool = feeds.Pool(source, size, self.pool_copies, shuffle, seed, folder, whole)
+            return pool, math.ceil(source.size / size)
+
+        def one_pass() -> Iterator[Examples]:
+            return self._checked(examples.read_batches(dataset, shuffler), class_weight)
+
+        start, count = feeds.scan(whole())
+        shuffler = np.random.default_rng(seed) if shuffle else None
+        return feeds.Stream(one_pass, start, whole), count
 
     def _checked(
         self, batches: Iterator[Examples], class_weight: dict[int, float] | None = None

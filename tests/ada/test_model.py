@@ -145,15 +145,12 @@ def test_a_fixed_step_that_does_nothing_says_so(mlp, blobs, loss):
         fitted(network, data, loss, step_size=1 / 32)
 
 
-def test_refusals_come_before_step_one(mlp, blobs, loss, monkeypatch):
+def test_refusals_come_before_step_one(mlp, blobs, loss):
     network = mlp()
     with pytest.raises(ValueError, match="12 steps is too short for rounds=4 with min_steps=3"):
         fitted(network, blobs, loss, rounds=4)
     with pytest.raises(ValueError, match=r"Received: gamma=-1"):
         ada.ADA(network, gamma=-1)
-    monkeypatch.setattr(feeds, "POOL_LIMIT_BYTES", 3 * blobs[0].nbytes)
-    with pytest.raises(ValueError, match="pool of 4 times the source"):
-        fitted(network, blobs, loss)
     assert_same_weights(network, mlp(), atol=0)
 
 
