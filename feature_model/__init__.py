@@ -2,6 +2,7 @@
 
 from feature_model.model import FeatureModel
 from feature_model.optimizer import FusedAdam, FusedSGD
+from feature_model.pixel_loss import PixelCrossentropy
 from feature_model.split import Outputs, Split
 
-__all__ = ["FeatureModel", "FusedAdam", "FusedSGD", "Outputs", "Split"]
+__all__ = ["FeatureModel", "FusedAdam", "FusedSGD", "Outputs", "PixelCrossentropy", "Split"]

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
 
-from feature_model import backend, spectral
+from feature_model import backend, products, spectral
 from feature_model.backend import Tensor
 from feature_model.graph import Call
 
@@ -20,28 +20,36 @@ SPECTRAL_SAVING = 5
 # Above this the transformed kernel outgrows the processor's cache.
 SPECTRAL_KERNEL_VALUES = 2**22
 VECTOR_LANES = 16
+# A kernel outweighs its maps if it has this many times the values of one example's output.
+LARGE_KERNEL = 32
+# Upsampling by products costs in proportion to a map's side.
+LARGEST_ENLARGED_SIDE = 128
 
 
 def tune(
     calls: Sequence[Call], kept: Sequence[KerasTensor], for_input_gradient: bool
 ) -> list[Call]:
-    """Faster calls that still produce the `kept` tensors."""
+    """Faster calls that still produce the `kept` tensors.
+
+    Calls `for_input_gradient` always run in inference mode.
+    """
     if not backend.on_cpu():
         return list(calls)
     uses = Counter(id(x) for call in calls for x in call.inputs) + Counter(map(id, kept))
-    pools = {id(call.inputs[0]): call for call in calls if type(call.op) is layers.MaxPooling2D}
+    only_reader = {id(x): call for call in calls for x in call.inputs if uses[id(x)] == 1}
     tuned, absorbed = [], set()
     for call in calls:
         if _is_plain(call, layers.Conv2D) and call.op.data_format == "channels_last":
-            pool = pools.get(id(call.output))
-            # Bias and ReLU keep the order of values, so they can wait until after the pooling.
-            if not (pool and uses[id(call.output)] == 1 and _pools_first(call.op, pool.op)):
-                pool = None
-            absorbed.add(pool)
-            run = functools.partial(_convolution, call.op, pool and pool.op, for_input_gradient)
-            tuned.append(Call(run, call.args, (pool or call).output))
+            after = only_reader.get(id(call.output))
+            if after and not (_pools_first(call, after) or _folds(call, after)):
+                after = None
+            absorbed.add(after)
+            run = functools.partial(_convolution, call.op, after and after.op, for_input_gradient)
+            tuned.append(Call(run, call.args, (after or call).output))
         elif _is_plain(call, layers.Dense) and _is_large(call):
             tuned.append(Call(functools.partial(_dense, call.op), call.args, call.output))
+        elif _enlarges_small_maps(call):
+            tuned.append(Call(functools.partial(_enlarge, call.op), call.args, call.output))
         elif call not in absorbed:
             tuned.append(call)
     return tuned
@@ -66,26 +74,83 @@ def _is_large(call: Call) -> bool:
     return len(call.output.shape) == 2 and np.prod(call.op.kernel.shape) >= LARGE_DENSE_WEIGHTS
 
 
-def _pools_first(conv: layers.Conv2D, pool: layers.MaxPooling2D) -> bool:
+def _is_simple_step(call: Call, kind: Any, dtype: str) -> bool:
     return (
-        pool.data_format == conv.data_format
-        and pool.compute_dtype == conv.compute_dtype
-        and pool.activity_regularizer is None
+        type(call.op) is kind
+        and len(call.args) == 1
+        and all(value is None for value in call.kwargs.values())
+        and call.op.compute_dtype == dtype
+        and call.op.activity_regularizer is None
+    )
+
+
+def _pools_first(conv: Call, pool: Call) -> bool:
+    """Bias and ReLU keep the order of values, so they can wait until after the pooling."""
+    return (
+        _is_simple_step(pool, layers.MaxPooling2D, conv.op.compute_dtype)
+        and pool.op.data_format == "channels_last"
+    )
+
+
+def _folds(conv: Call, norm: Call) -> bool:
+    """With fixed statistics, batch normalisation only scales the kernel and shifts the bias."""
+    return (
+        _is_simple_step(norm, layers.BatchNormalization, conv.op.compute_dtype)
+        and norm.op.axis in (-1, 3)
+        and conv.op.activation is keras.activations.linear
+        and conv.op.compute_dtype != "float16"  # a scaled kernel could leave its range
+        and not _outweighs(conv.op, conv.output.shape)
+    )
+
+
+def _outweighs(layer: layers.Conv2D, shape: Sequence[int | None]) -> bool:
+    _, height, width, _ = shape
+    if height is None or width is None:
+        return False
+    return np.prod(layer.kernel.shape) >= LARGE_KERNEL * height * width * layer.filters
+
+
+def _enlarges_small_maps(call: Call) -> bool:
+    return (
+        any(_is_simple_step(call, layers.UpSampling2D, kind) for kind in ("float32", "bfloat16"))
+        and (call.op.interpolation, call.op.data_format) == ("bilinear", "channels_last")
+        and all(side and side <= LARGEST_ENLARGED_SIDE for side in call.inputs[0].shape[1:3])
+        and call.output.shape[-1] is not None
     )
 
 
 def _convolution(
-    layer: layers.Conv2D, pool: layers.MaxPooling2D | None, for_input_gradient: bool, x: Tensor
+    layer: layers.Conv2D, after: keras.Layer | None, for_input_gradient: bool, x: Tensor
 ) -> Tensor:
-    x, kernel = ops.cast(x, layer.compute_dtype), ops.cast(layer.kernel, layer.compute_dtype)
-    simple = layer.strides == layer.dilation_rate == (1, 1) and layer.groups == 1
-    if simple and _suits_spectral(layer, x):
-        x = spectral.convolve(_pad(layer, x), kernel)
-    elif simple and for_input_gradient and kernel.shape[1] * kernel.shape[2] <= VECTOR_LANES:
-        x = _convolve_few_channels(x, kernel, layer.padding)
-    else:
-        x = layer.convolution_op(x, kernel)
-    return layer.activation(add_bias(layer, pool(x) if pool else x))
+    def convolved(kernel: Tensor) -> Tensor:
+        kernel = ops.convert_to_tensor(ops.cast(kernel, layer.compute_dtype))
+        return _product(layer, ops.cast(x, layer.compute_dtype), kernel, for_input_gradient)
+
+    if not isinstance(after, layers.BatchNormalization):
+        y = convolved(layer.kernel)
+        return layer.activation(add_bias(layer, after(y) if after else y))
+    # Read at each trace, as users freeze and thaw layers between fits.
+    if after.trainable and not for_input_gradient:
+        return after(add_bias(layer, convolved(layer.kernel)))
+    scale = ops.rsqrt(after.moving_variance + after.epsilon) * (after.gamma if after.scale else 1.0)
+    centre = after.moving_mean - (layer.bias if layer.use_bias else 0.0)
+    shift = (after.beta if after.center else 0.0) - centre * scale
+    return ops.add(convolved(layer.kernel * scale), ops.cast(shift, layer.compute_dtype))
+
+
+def _product(layer: layers.Conv2D, x: Tensor, kernel: Tensor, for_input_gradient: bool) -> Tensor:
+    if layer.strides == layer.dilation_rate == (1, 1) and layer.groups == 1:
+        if _suits_spectral(layer, x):
+            return spectral.convolve(_pad(layer, x), kernel)
+        if for_input_gradient and kernel.shape[1] * kernel.shape[2] <= VECTOR_LANES:
+            return products.convolve_few_channels(x, kernel, layer.padding)
+        if (layer.kernel_size, layer.padding) == ((3, 3), "same") and _outweighs(layer, x.shape):
+            return products.convolve_small_maps(x, kernel)
+    return layer.convolution_op(x, kernel)
+
+
+def _enlarge(layer: layers.UpSampling2D, x: Tensor) -> Tensor:
+    return products.enlarge(ops.cast(x, layer.compute_dtype), layer.size)
 
 
 def _suits_spectral(layer: layers.Conv2D, x: Tensor) -> bool:
@@ -98,11 +163,11 @@ def _suits_spectral(layer: layers.Conv2D, x: Tensor) -> bool:
     if layer.padding == "same":
         height, width = height + rows - 1, width + columns - 1
     direct = (height - rows + 1) * (width - columns + 1) * rows * columns
-    products = spectral.products(height, width)
+    multiplications = spectral.products(height, width)
     return (
         min(channels, layer.filters) >= SPECTRAL_CHANNELS
-        and direct >= SPECTRAL_SAVING * products
-        and products * channels * layer.filters <= SPECTRAL_KERNEL_VALUES
+        and direct >= SPECTRAL_SAVING * multiplications
+        and multiplications * channels * layer.filters <= SPECTRAL_KERNEL_VALUES
     )
 
 
@@ -113,27 +178,6 @@ def _pad(layer: layers.Conv2D, x: Tensor) -> Tensor:
     return ops.pad(x, [(0, 0), *margins, (0, 0)])
 
 
-def _convolve_few_channels(x: Tensor, kernel: Tensor, padding: str) -> Tensor:
-    """A gradient into three channels fills 3 of 16 vector lanes: make columns channels first."""
-    rows, columns, channels, filters = kernel.shape
-    unfold = np.eye(columns * channels).reshape(1, columns, channels, -1)
-    conv = functools.partial(ops.conv, padding=padding, data_format="channels_last")
-    x = conv(x, ops.convert_to_tensor(unfold, x.dtype))
-    return conv(x, ops.reshape(kernel, (rows, 1, columns * channels, filters)))
-
-
 def _dense(layer: layers.Dense, x: Tensor) -> Tensor:
     x, kernel = ops.cast(x, layer.compute_dtype), ops.cast(layer.kernel, layer.compute_dtype)
-    return layer.activation(add_bias(layer, _matmul(x, ops.convert_to_tensor(kernel))))
-
-
-@ops.custom_gradient
-def _matmul(x: Tensor, kernel: Tensor) -> tuple[Tensor, Any]:
-    """Backward, transposes the small batch in place of the large kernel: four times as fast."""
-
-    def backward(*args: Tensor, upstream: Tensor = None) -> tuple[Tensor, Tensor]:
-        upstream = args[0] if upstream is None else upstream
-        by_x = ops.transpose(ops.matmul(kernel, ops.transpose(upstream)))
-        return by_x, ops.matmul(ops.transpose(x), upstream)
-
-    return ops.matmul(x, kernel), backward
+    return layer.activation(add_bias(layer, products.matmul(x, ops.convert_to_tensor(kernel))))

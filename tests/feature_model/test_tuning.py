@@ -50,6 +50,11 @@ def with_skip():
     return keras.Model(x, layers.Dense(4)(layers.Concatenate()(both)))
 
 
+def normalised(trainable, **options):
+    norm = layers.BatchNormalization(trainable=trainable, **options)
+    return [layers.Conv2D(4, 3, use_bias=bool(options)), norm, layers.Activation("tanh")]
+
+
 NETWORKS = {
     "digits": digits_convnet,
     "same padding, even kernel": lambda: stack(
@@ -61,6 +66,16 @@ NETWORKS = {
         layers.Conv2D(4, 3, dilation_rate=2, activation="gelu"),
         layers.MaxPooling2D(),
         layers.Conv2D(4, 2, strides=2, activation="relu"),
+    ),
+    "frozen batch normalisation": lambda: stack(
+        *normalised(False), *normalised(False, center=False, scale=False)
+    ),
+    "learning batch normalisation": lambda: stack(*normalised(True)),
+    "a kernel that outweighs its maps": lambda: stack(
+        layers.Conv2D(24, 1), layers.Conv2D(5, 3, padding="same"), shape=(2, 3, 3)
+    ),
+    "upsampling": lambda: stack(
+        layers.Conv2D(2, 1), layers.UpSampling2D((2, 3), interpolation="bilinear"), shape=(3, 4, 3)
     ),
     "a convolution that is pooled and also used": with_skip,
 }
@@ -87,7 +102,18 @@ def test_rewritten_network_has_the_plain_values_and_gradients(name, loss):
         model.train_on_batch(x, y)
         after.append(network.get_weights())
     for tuned, plain, before in zip(*after, start, strict=True):
-        assert np.linalg.norm(tuned - plain) < 1e-4 * np.linalg.norm(plain - before)
+        assert np.linalg.norm(tuned - plain) <= 1e-4 * np.linalg.norm(plain - before)
+
+
+def test_batch_normalisation_thawed_after_the_wrapping_learns(loss):
+    network = stack(*normalised(False))
+    model, norm = FeatureModel(network), network.layers[1]
+    norm.trainable = True
+    model.compile("sgd", loss)
+    x = 3 + normal(4, 12, 12, 3)
+    expected = 0.01 * np.mean(network.layers[0](x), axis=(0, 1, 2))
+    model.train_on_batch(x, np.arange(4))
+    np.testing.assert_allclose(norm.moving_mean, expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize(
