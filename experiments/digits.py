@@ -17,7 +17,7 @@ RECIPES = {
     "mnist-mnistm": recipes.dann.MNIST,
     "svhn-mnist": recipes.dann.SVHN,
     "mnist-usps": recipes.dann.MNIST,
-    "syn-svhn": recipes.dann.SVHN,
+    "syn-svhn": recipes.dann.SYN,
     "synsigns-gtsrb": recipes.dann.SIGNS,
 }
 PUBLISHED = {

@@ -24,7 +24,7 @@ def load(task: str) -> Transfer:
         raise UserError(f"Received --degrees={DEGREES.value}; expected a finite angle.")
     return Transfer(
         data.make_moons(SIZE, 0, seed=1),
-        data.make_moons(TEST_SIZE, DEGREES.value, seed=3).as_target(),
+        data.make_moons(TEST_SIZE, DEGREES.value, seed=4).as_target(),
         data.make_moons(SIZE, DEGREES.value, seed=2),
     )
 

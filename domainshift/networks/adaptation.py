@@ -14,17 +14,20 @@ FEATURES = "features"
 PRETRAINED_RATE = 0.1
 
 
-def shallow(units: int, classes: int, shape: Sequence[int]) -> keras.Model:
-    """One layer of sigmoid units, for the moons and for mSDA features."""
-    hidden = layers.Dense(units, "sigmoid", name=FEATURES)
-    return keras.Sequential([keras.Input(shape), hidden, _logits(classes)], name="shallow")
+def shallow(
+    units: int, classes: int, shape: Sequence[int], scale: float = 1.0, log: bool = False
+) -> keras.Model:
+    """One layer of sigmoid units.
 
-
-def reviews(classes: int, shape: Sequence[int]) -> keras.Model:
-    """50 sigmoid units on word counts, in logarithms so that common words do not drown others."""
-    counts = keras.Input(shape)
-    features = layers.Dense(50, "sigmoid", name=FEATURES)(keras.ops.log1p(counts))
-    return keras.Model(counts, _logits(classes)(features), name="reviews")
+    Args:
+        scale: of the inputs. Under Adam it slows that layer, whose thousands of inputs would
+            otherwise let it outrun the domain head.
+        log: take word counts in logarithms, so that common words do not drown the others.
+    """
+    inputs = keras.Input(shape)
+    x = layers.Rescaling(scale)(keras.ops.log1p(inputs) if log else inputs)
+    features = layers.Dense(units, "sigmoid", name=FEATURES)(x)
+    return keras.Model(inputs, _logits(classes)(features), name="shallow")
 
 
 def mnist(classes: int = 10, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
@@ -32,11 +35,16 @@ def mnist(classes: int = 10, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
     return _convnet("mnist", shape, extractor, [_dense(100), _dense(100), _logits(classes)])
 
 
+def svhn_small(classes: int = 10, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
+    """For SVHN → MNIST. Its few, deep features leave DANN less room to mix up classes."""
+    convolutions = [*_shapes_alone(), *_pooled(32, 5), *_pooled(32, 5), layers.Flatten()]
+    extractor = [*convolutions, layers.Dropout(0.25), _dense(128)]
+    head = [layers.Dropout(0.25), _dense(256), layers.Dropout(0.5), _logits(classes)]
+    return _convnet("svhn_small", shape, extractor, head)
+
+
 def svhn(classes: int = 10, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
-    # Neither colour nor polarity tells a digit, and DANN would mix up classes to match them.
-    luma = keras.initializers.Constant([[0.299], [0.587], [0.114]])
-    grey = layers.Dense(1, use_bias=False, kernel_initializer=luma, trainable=False)
-    extractor = [grey, layers.RandomInvert((0.5, 0.5), (0, 1)), _standardise()]
+    extractor = _shapes_alone()
     for _ in range(2):
         extractor += [_conv(64, 5), layers.MaxPooling2D(3, 2, "same")]
     head = [_dense(3072), layers.Dropout(0.5), _dense(2048), layers.Dropout(0.5), _logits(classes)]
@@ -76,10 +84,11 @@ def descriptor(classes: int = 0, shape: Sequence[int] = (128, 48, 3)) -> keras.M
 
 BY_NAME: dict[str, Callable[[int, Sequence[int]], keras.Model]] = {
     "moons": functools.partial(shallow, 15),
-    "msda": functools.partial(shallow, 50),
-    "reviews": reviews,
+    "msda": functools.partial(shallow, 50, scale=0.01),
+    "reviews": functools.partial(shallow, 50, scale=0.1, log=True),
     "mnist": mnist,
     "svhn": svhn,
+    "svhn_small": svhn_small,
     "signs": signs,
     "bottleneck": bottleneck,
     "resnet18": functools.partial(bottleneck, backbone="resnet18"),
@@ -93,6 +102,13 @@ def _convnet(
 ) -> keras.Model:
     stack = [keras.Input(shape), *extractor, layers.Flatten(name=FEATURES), *head]
     return keras.Sequential(stack, name=name)
+
+
+def _shapes_alone() -> list[keras.Layer]:
+    """Neither colour nor polarity tells a digit, and DANN would mix up classes to match them."""
+    luma = keras.initializers.Constant([[0.299], [0.587], [0.114]])
+    grey = layers.Dense(1, use_bias=False, kernel_initializer=luma, trainable=False)
+    return [grey, layers.RandomInvert((0.5, 0.5), (0, 1)), _standardise()]
 
 
 def _standardise() -> keras.Layer:

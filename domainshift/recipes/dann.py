@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from domainshift.data import Domain, Source
-from domainshift.recipes.training import Trained, Training, cross_entropy, rows_of
+from domainshift.recipes.training import NextFit, Trained, Training, cross_entropy, rows_of
 
 if TYPE_CHECKING:
     import keras
@@ -93,9 +93,7 @@ class DANN(Training):
             return dann.AnnealedSGD(self.learning_rate, annealing=0)
         return dann.AnnealedSGD(self.learning_rate)
 
-    def train(
-        self, source: Source, target: Domain | None, reporter: "keras.callbacks.Callback"
-    ) -> Trained:
+    def train(self, source: Source, target: Domain | None, next_fit: NextFit = dict) -> Trained:
         import dann
 
         epochs = math.gcd(self.steps, EPOCHS)
@@ -103,7 +101,7 @@ class DANN(Training):
 
         def fitted(strength: float, x: Any, y: Any, target: Any) -> "FeatureModel":
             model = self.at(strength).build(source.classes, source.shape)
-            return self.fit(model, x, y, target=target, callbacks=[reporter], **schedule)
+            return self.fit(model, x, y, target=target, **schedule, **next_fit())
 
         data = (rows_of(source), source.labels, target and rows_of(target))
         measures: dict[str, Any] = {}
@@ -121,10 +119,11 @@ class DANN(Training):
 MOONS = DANN(
     network="moons", domain_units=(32,), strengths=(0.3,), optimizer="annealed", learning_rate=0.4
 )
-REVIEWS = DANN(network="reviews", strengths=(0.01, 0.1, 1), steps=300)
-MSDA = dataclasses.replace(REVIEWS, network="msda", encoding="msda", learning_rate=1e-4)
+REVIEWS = DANN(network="reviews", strengths=(0.1, 0.3, 1), steps=300, learning_rate=0.01)
+MSDA = dataclasses.replace(REVIEWS, network="msda", encoding="msda")
 MNIST = DANN()
-SVHN = DANN(
+SVHN = DANN(network="svhn_small", domain_units=(128, 128), delay=0.33, steps=3000)
+SYN = DANN(
     network="svhn",
     domain_units=(1024, 1024),
     strengths=(0.3,),
@@ -132,7 +131,7 @@ SVHN = DANN(
     steps=3000,
     learning_rate=5e-4,
 )
-SIGNS = dataclasses.replace(SVHN, network="signs")
+SIGNS = dataclasses.replace(SYN, network="signs")
 OFFICE_FROZEN = DANN(
     network="bottleneck", encoding="resnet50", domain_units=(256, 256), strengths=(0.1,), steps=500
 )
@@ -146,12 +145,12 @@ OFFICE_TUNED = DANN(
 PEOPLE = DANN(
     network="descriptor", domain_units=(500,), steps=20_000, batch_size=128, optimizer="sgd"
 )
-BY_NETWORK = {recipe.network: recipe for recipe in (MNIST, SVHN, SIGNS, REVIEWS)}
+BY_NETWORK = {recipe.network: recipe for recipe in (MNIST, SVHN, SYN, SIGNS, REVIEWS)}
 
 
 def network_for(source: Source) -> str:
-    """The paper's network for that kind of data."""
+    """The network for that kind of data."""
     if len(source.shape) == 1:
         return "reviews"
-    named = {"svhn": "svhn", "syn": "svhn", "gtsrb": "signs", "synsigns": "signs"}
+    named = {"svhn": "svhn_small", "syn": "svhn", "gtsrb": "signs", "synsigns": "signs"}
     return named.get(source.name, "mnist")
