@@ -7,6 +7,7 @@ import tempfile
 import time
 
 from absl import flags
+from timing import peak_bytes
 
 from domainshift import cli
 
@@ -25,8 +26,7 @@ def main() -> None:
     started = time.perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([*command, f"--out={OUT.value or scratch}"], check=True)
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = unit * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    peak = peak_bytes(resource.RUSAGE_CHILDREN)
     print(f"{time.perf_counter() - started:.0f} s, peak memory {peak / 1e9:.2f} GB")
     if peak >= TARGET_BYTES:
         sys.exit(f"Missed the target of {TARGET_BYTES / 1e9:g} GB.")

@@ -1,7 +1,9 @@
-"""What the speed benchmarks share."""
+"""What the benchmarks share."""
 
 import multiprocessing
+import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -12,6 +14,10 @@ def seconds(function: Callable[..., Any], *args: Any) -> float:
     started = time.perf_counter()
     function(*args)
     return time.perf_counter() - started
+
+
+def peak_bytes(who: int = resource.RUSAGE_SELF) -> int:
+    return (1 if sys.platform == "darwin" else 1024) * resource.getrusage(who).ru_maxrss
 
 
 def medians(contenders: Mapping[str, Sequence[Any]], repeats: int) -> dict[str, list[float]]:

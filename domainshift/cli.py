@@ -3,13 +3,14 @@
 import logging
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from absl import app, flags
 
+from domainshift.data import SCENE_SIZE
 from domainshift.errors import UserError
-from domainshift.recipes import PAPER_STEPS, PRECISIONS, SAMPLE_STEPS
+from domainshift.recipes import PAPER_STEPS, PRECISIONS, SAMPLE_STEPS, segmentation
 
 # `--help` then lists the flags below under the script that asks for them.
 flags.disclaim_key_flags()
@@ -96,7 +97,62 @@ def numbers(flag: flags.FlagHolder[Any]) -> list[float]:
         ) from None
 
 
-def rule_flag() -> flags.FlagHolder[str]:
+def task_flag() -> flags.FlagHolder[str]:
     return flags.DEFINE_enum(
-        "rule", "logit", ["logit", "softmax"], "An ensemble takes the member with the largest one."
+        "task",
+        "classification",
+        ["classification", "segmentation"],
+        "A class per example or pixel.",
     )
+
+
+def classes_flag(unset: str) -> flags.FlagHolder[Any]:
+    return flags.DEFINE_list(
+        "classes", None, f"Segmentation: their count or names. Unset, {unset}."
+    )
+
+
+def classes(flag: flags.FlagHolder[Any]) -> int | list[str] | None:
+    names = flag.value
+    return int(names[0]) if names and len(names) == 1 and names[0].isdecimal() else names
+
+
+def ignore_label_flag() -> flags.FlagHolder[int | None]:
+    return flags.DEFINE_integer(
+        "ignore_label", None, "Segmentation: the value of unlabelled pixels in masks/. Unset, 255."
+    )
+
+
+def require_own_flags(
+    choice: flags.FlagHolder[str], flags_of: Mapping[str, Sequence[flags.FlagHolder[Any]]]
+) -> None:
+    """Refuses a flag that the chosen method or task would ignore."""
+    for flag in (flag for own in flags_of.values() for flag in own if flag.present):
+        owners = [name for name, own in flags_of.items() if any(f is flag for f in own)]
+        if choice.value not in owners:
+            raise UserError(
+                f"--{flag.name} belongs to --{choice.name}={' or '.join(owners)}; received "
+                f"--{choice.name}={choice.value}."
+            )
+
+
+def backbone_flag() -> flags.FlagHolder[str]:
+    default = segmentation.ERM.backbone
+    return flags.DEFINE_enum(
+        "backbone", default, list(segmentation.BACKBONES), "Segmentation: the pretrained network."
+    )
+
+
+def size_flag() -> flags.FlagHolder[Any]:
+    default = [str(side) for side in SCENE_SIZE]
+    return flags.DEFINE_list("size", default, "Segmentation: HEIGHT,WIDTH to resize frames to.")
+
+
+def size(flag: flags.FlagHolder[Any]) -> tuple[int, int]:
+    sides, step, most = numbers(flag), segmentation.SIDE_STEP, segmentation.LARGEST_SIDE
+    if len(sides) != 2 or not all(0 < side <= most and side % step == 0 for side in sides):
+        raise UserError(
+            f"Received --size={','.join(flag.value)}; expected HEIGHT,WIDTH in multiples of "
+            f"{step}, up to {most:,}."
+        )
+    return int(sides[0]), int(sides[1])

@@ -16,7 +16,9 @@ from domainshift.report.panels import BLUE, GREEN, RED, YELLOW, Bar, Panel
 
 GAMMA = flags.DEFINE_float("gamma", 1.0, "γ, the price of moving, in the top and middle panels.")
 K = flags.DEFINE_integer("K", 3, "The most rounds of augmentation.", lower_bound=1, upper_bound=99)
-RULE = cli.rule_flag()
+RULE = flags.DEFINE_enum(
+    "rule", "logit", ["logit", "softmax"], "An ensemble takes the member with the largest one."
+)
 COMMAND = figure1.Command(["top", "middle", "bottom"])
 
 DROPOUT, RIDGE = 0.5, 5e-5

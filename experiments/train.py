@@ -1,10 +1,14 @@
 """Trains one model, and writes model.keras and result.json to --out.
 
 DATA is a benchmark's name (mnist, svhn, mnistm, syn, usps, sample, books, …) or an .npz with
-`image` and `label`; a --target needs no `label`. Unset flags take the method's own defaults.
+`image` and `label`; a --target needs no `label`. With --task=segmentation it is camvid-day,
+camvid-dusk, a SYNTHIA sequence, or a folder with images/ and masks/.
+
+Unset flags take the method's own defaults. A stopped command goes on from its last checkpoint.
 """
 
 import dataclasses
+import functools
 from typing import Any
 
 from absl import flags
@@ -13,6 +17,7 @@ from domainshift import cli, data, recipes, runs
 from domainshift.errors import UserError
 from domainshift.runs import single
 
+TASK = cli.task_flag()
 METHOD = flags.DEFINE_enum("method", "ada", ["erm", "ada", "dann", "adda"], "How to train.")
 SOURCE = flags.DEFINE_string("source", None, "The labelled DATA to train on.", required=True)
 TARGET = flags.DEFINE_string("target", None, "DANN, ADDA: the unlabelled DATA to adapt to.")
@@ -20,7 +25,9 @@ EVAL = flags.DEFINE_list("eval", [], "DATA,DATA to score the finished model on."
 OUT = flags.DEFINE_string("out", None, "A folder for this run.", required=True)
 DATA_DIR = cli.data_dir_flag()
 GAMMA = flags.DEFINE_list("gamma", ["1"], "ADA: the price of moving. a,b,c trains an ensemble.")
-RULE = cli.rule_flag()
+RULE = flags.DEFINE_enum(
+    "rule", None, recipes.Ensemble.rules, "ADA: how an ensemble answers: logit, or mean on pixels."
+)
 STRENGTH = cli.strength_flag()
 
 Flags = dict[str, flags.FlagHolder[Any]]
@@ -36,10 +43,10 @@ DIGIT_NETWORK: Flags = {
     "ridge": flags.DEFINE_float("ridge", 0, "Not DANN: weight of the kernels' sum of squares."),
 }
 ADA: Flags = {
-    "rounds": flags.DEFINE_integer("K", recipes.ADA.rounds, "ADA: rounds of augmentation."),
+    "rounds": flags.DEFINE_integer("K", None, "ADA: rounds of augmentation: 3; segmentation 1."),
     "eta": flags.DEFINE_float("eta", None, "ADA: η; the paper's is 1. Unset, it is calibrated."),
     "ascent_steps": flags.DEFINE_integer(
-        "ascent_steps", recipes.ADA.ascent_steps, "ADA: steps of each ascent."
+        "ascent_steps", None, "ADA: steps of each ascent: 15; segmentation 50."
     ),
     "mode": flags.DEFINE_enum(
         "mode", recipes.ADA.mode, ["pooled", "online"], "ADA: grow a pool, or move every batch."
@@ -64,8 +71,16 @@ NETWORK = flags.DEFINE_enum(
     list(recipes.dann.BY_NETWORK),
     "DANN: the paper's network and its recipe. Unset, it follows --source.",
 )
+BACKBONE = cli.backbone_flag()
+SIZE = cli.size_flag()
+CLASSES = cli.classes_flag("the source's masks tell")
+IGNORE_LABEL = cli.ignore_label_flag()
 
-FLAGS_OF: dict[str, list[flags.FlagHolder[Any]]] = {
+FLAGS_OF_TASK: dict[str, list[flags.FlagHolder[Any]]] = {
+    "classification": [*DIGIT_NETWORK.values(), NETWORK, *ADDA.values()],
+    "segmentation": [BACKBONE, SIZE, CLASSES, IGNORE_LABEL],
+}
+FLAGS_OF_METHOD: dict[str, list[flags.FlagHolder[Any]]] = {
     "erm": [*DIGIT_NETWORK.values()],
     "ada": [*DIGIT_NETWORK.values(), GAMMA, RULE, *ADA.values()],
     "dann": [TARGET, STRENGTH, NETWORK],
@@ -73,22 +88,21 @@ FLAGS_OF: dict[str, list[flags.FlagHolder[Any]]] = {
 }
 
 
-def check_flags() -> None:
-    for flag in (flag for own in FLAGS_OF.values() for flag in own if flag.present):
-        owners = [method for method, own in FLAGS_OF.items() if any(f is flag for f in own)]
-        if METHOD.value not in owners:
-            raise UserError(
-                f"--{flag.name} belongs to --method={' or '.join(owners)}; received "
-                f"--method={METHOD.value}."
-            )
+def given(*groups: Flags) -> dict[str, Any]:
+    values = {name: flag.value for group in (SHARED, *groups) for name, flag in group.items()}
+    return {name: value for name, value in values.items() if value is not None}
 
 
-def recipe(source: data.Source) -> recipes.Recipe:
-    def given(*groups: Flags) -> dict[str, Any]:
-        values = {name: flag.value for group in (SHARED, *groups) for name, flag in group.items()}
-        short = {"steps": recipes.SAMPLE_STEPS} if source.name == data.SAMPLE_SOURCE else {}
-        return short | {name: value for name, value in values.items() if value is not None}
+def ada_recipe(kind: type[recipes.Ascending], rule: str, **settings: Any) -> recipes.Recipe:
+    settings = {"eta": None} | settings | given(ADA)
+    members = [kind(gamma=gamma, **settings) for gamma in cli.numbers(GAMMA)]
+    return members[0] if len(members) == 1 else recipes.Ensemble.of(members, RULE.value or rule)
 
+
+def classifier(source: data.Source) -> recipes.Recipe:
+    short: dict[str, Any] = (
+        {"steps": recipes.SAMPLE_STEPS} if source.name == data.SAMPLE_SOURCE else {}
+    )
     network = NETWORK.value or recipes.dann.network_for(source)
     if (len(source.shape) == 1) != (METHOD.value == "dann" and network == "reviews"):
         raise UserError(
@@ -99,23 +113,56 @@ def recipe(source: data.Source) -> recipes.Recipe:
         strengths: dict[str, Any] = (
             {"strengths": tuple(cli.numbers(STRENGTH))} if STRENGTH.present else {}
         )
-        return dataclasses.replace(recipes.dann.BY_NETWORK[network], **given() | strengths)
+        return dataclasses.replace(recipes.dann.BY_NETWORK[network], **short | given() | strengths)
+    settings = short | given(DIGIT_NETWORK)
     if METHOD.value == "adda":
-        return recipes.ADDA(**given(DIGIT_NETWORK, ADDA))
+        return recipes.ADDA(**settings | given(ADDA))
     if METHOD.value == "erm":
-        return recipes.ERM(**given(DIGIT_NETWORK))
-    settings: dict[str, Any] = {"eta": None} | given(DIGIT_NETWORK, ADA)
-    members = [recipes.ADA(gamma=gamma, **settings) for gamma in cli.numbers(GAMMA)]
-    return members[0] if len(members) == 1 else recipes.Ensemble.of(members, RULE.value)
+        return recipes.ERM(**settings)
+    return ada_recipe(recipes.ADA, "logit", **settings)
+
+
+def segmenter() -> recipes.Recipe:
+    settings = given({"backbone": BACKBONE})
+    if METHOD.value == "adda":
+        raise UserError("Received --method=adda; segmentation takes erm, ada or dann.")
+    if METHOD.value == "ada":
+        return ada_recipe(recipes.segmentation.ADA, "mean", **settings)
+    if METHOD.value == "erm":
+        return recipes.segmentation.ERM(**settings)
+    if STRENGTH.present:
+        settings["strength"], *others = cli.numbers(STRENGTH)
+        if others:
+            raise UserError(f"Received --strength={STRENGTH.value}; segmentation takes one λ.")
+    return recipes.segmentation.DANN(**settings)
+
+
+def classification() -> runs.Run:
+    source = data.load_source(SOURCE.value, DATA_DIR.value)
+    recipe = classifier(source)
+    unlabelled = data.load_unlabelled(TARGET.value, DATA_DIR.value) if TARGET.value else None
+    targets = {name: data.load_target(name, DATA_DIR.value) for name in EVAL.value}
+    return runs.Run(recipe, runs.Benchmark(source, targets, unlabelled))
+
+
+def segmentation() -> runs.Run:
+    recipe, size, unlabelled = segmenter(), cli.size(SIZE), None
+    load = functools.partial(
+        data.load_scenes, data_dir=DATA_DIR.value, ignore_label=IGNORE_LABEL.value, size=size
+    )
+    source = load(SOURCE.value, "train", classes=cli.classes(CLASSES))
+    if TARGET.value:
+        unlabelled = data.load_unlabelled_scenes(TARGET.value, DATA_DIR.value, size=size)
+    targets: dict[str, data.Target] = {
+        name: load(name, "test", classes=source.class_names).as_target() for name in EVAL.value
+    }
+    return runs.Run(recipe, runs.Benchmark(source, targets, unlabelled))
 
 
 def main() -> None:
-    check_flags()
-    source = data.load_source(SOURCE.value, DATA_DIR.value)
-    chosen = recipe(source)
-    unlabelled = data.load_unlabelled(TARGET.value, DATA_DIR.value) if TARGET.value else None
-    targets = {name: data.load_target(name, DATA_DIR.value) for name in EVAL.value}
-    single.train(runs.Run(chosen, runs.Benchmark(source, targets, unlabelled)), OUT.value)
+    cli.require_own_flags(TASK, FLAGS_OF_TASK)
+    cli.require_own_flags(METHOD, FLAGS_OF_METHOD)
+    single.train(segmentation() if TASK.value == "segmentation" else classification(), OUT.value)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from domainshift.networks import adaptation
 from domainshift.networks.digits import digits_convnet
+from domainshift.networks.fcn import fcn
 from domainshift.networks.resnet import resnet
 
-__all__ = ["adaptation", "digits_convnet", "resnet"]
+__all__ = ["adaptation", "digits_convnet", "fcn", "resnet"]

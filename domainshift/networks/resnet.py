@@ -1,5 +1,6 @@
 """ResNets (He et al., 2016) with timm's ImageNet weights."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import keras
@@ -13,7 +14,12 @@ MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BATCH_NORM_WEIGHTS = ("weight", "bias", "running_mean", "running_var")
 
 
-def resnet(name: str = "resnet50", *, pretrained: bool = True) -> keras.Model:
+def resnet(
+    name: str = "resnet50",
+    shape: Sequence[int | None] = (None, None, 3),
+    *,
+    pretrained: bool = True,
+) -> keras.Model:
     """RGB images of any size in 0–1 to pooled features: 512 for "resnet18", 2,048 for "resnet50".
 
     The weights are `timm/NAME.a1_in1k`, which huggingface_hub downloads once and keeps.
@@ -41,8 +47,9 @@ def resnet(name: str = "resnet50", *, pretrained: bool = True) -> keras.Model:
             x = convolve(x, f"{at}.downsample.0", f"{at}.downsample.1", y.shape[-1], 1, stride)
         return layers.ReLU(name=at)(layers.Add()([x, y]))
 
-    images = keras.Input((None, None, 3), name="images")
-    x = layers.Normalization(mean=MEAN, variance=np.square(DEVIATION).tolist())(images)
+    images = keras.Input(shape, name="images")
+    variance = np.square(DEVIATION).tolist()
+    x = layers.Normalization(mean=MEAN, variance=variance, dtype="float32")(images)
     x = layers.ReLU()(convolve(x, "conv1", "bn1", 64, 7, 2))
     x = layers.MaxPooling2D(3, 2)(layers.ZeroPadding2D(1)(x))
     for stage, count in enumerate(BLOCKS[name]):

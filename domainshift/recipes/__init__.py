@@ -1,7 +1,7 @@
 """One frozen dataclass per method: all that defines a training. Listing them loads no backend."""
 
-from domainshift.recipes import dann
-from domainshift.recipes.ada import ADA, Ensemble
+from domainshift.recipes import dann, segmentation
+from domainshift.recipes.ada import ADA, Ascending, Ensemble
 from domainshift.recipes.adda import ADDA
 from domainshift.recipes.dann import DANN
 from domainshift.recipes.erm import ERM, PAPER_STEPS, SAMPLE_STEPS
@@ -17,9 +17,11 @@ __all__ = [
     "PAPER_STEPS",
     "PRECISIONS",
     "SAMPLE_STEPS",
+    "Ascending",
     "Ensemble",
     "Recipe",
     "Trained",
     "Training",
     "dann",
+    "segmentation",
 ]

@@ -5,23 +5,23 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from domainshift.recipes.erm import ERM
+from domainshift.recipes.training import Training
 
 if TYPE_CHECKING:
     import keras
 
     from feature_model import FeatureModel
 
-PAPER_MIN_STEPS = 100
 MEMBER_SEED_GAP = 1000
 # An ascent step on one batch, in training steps. It only feeds the estimate of the time left.
 ASCENT_WORK = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class ADA(ERM):
-    """See `ada.ADA`. `eta` is the paper's η; None calibrates the step."""
+class Ascending(Training):
+    """What ADA adds to a training. See `ada.ADA`. `eta` is the paper's η; None calibrates it."""
 
-    method: ClassVar[str] = "ada"
+    paper_min_steps: ClassVar[int]
     always_shown: ClassVar[tuple[str, ...]] = ("gamma", "rounds", "seed")
 
     gamma: float = 1.0
@@ -42,9 +42,9 @@ class ADA(ERM):
 
     @property
     def min_steps(self) -> int:
-        """The paper's 100, or fewer if a shortened schedule has no room for that."""
-        if self.steps > self.rounds * PAPER_MIN_STEPS:
-            return PAPER_MIN_STEPS
+        """The paper's, or fewer if a shortened schedule has no room for that."""
+        if self.steps > self.rounds * self.paper_min_steps:
+            return self.paper_min_steps
         return self.steps // (self.rounds + 1)
 
     @property
@@ -83,24 +83,36 @@ class ADA(ERM):
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class ADA(ERM, Ascending):
+    """ADA of the digit network."""
+
+    method: ClassVar[str] = "ada"
+    paper_min_steps: ClassVar[int] = 100
+
+
 @dataclass(frozen=True)
 class Ensemble:
     """Eq. 9 over trained members. See `ada.Ensemble`."""
 
     method: ClassVar[str] = "ensemble"
     version: ClassVar[int] = 1
+    rules: ClassVar[tuple[str, ...]] = ("mean", "logit", "softmax", "image_logit", "image_softmax")
 
-    members: tuple[ERM, ...]
+    members: tuple[Training, ...]
     rule: str = "logit"
 
     @classmethod
-    def of(cls, members: Sequence[ERM], rule: str) -> "Ensemble":
+    def of(cls, members: Sequence[Training], rule: str) -> "Ensemble":
         return cls(tuple(members), rule).with_seed(members[0].seed)
 
     def with_seed(self, seed: int) -> "Ensemble":
         """The first member is the single model of that seed, and no two runs share a member."""
         members = (m.with_seed(seed + MEMBER_SEED_GAP * i) for i, m in enumerate(self.members))
         return Ensemble(tuple(members), self.rule)
+
+    def __str__(self) -> str:
+        return f"ensemble of {len(self.members)}, rule={self.rule}"
 
     def settings(self) -> dict[str, Any]:
         members = [member.settings() for member in self.members]

@@ -2,16 +2,13 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from domainshift.data import Domain, Source
 from domainshift.recipes.erm import ERM
-from domainshift.recipes.training import Trained, cross_entropy, rows_of
-
-if TYPE_CHECKING:
-    import keras
+from domainshift.recipes.training import NextFit, Trained, cross_entropy, rows_of
 
 # Appendix B adapts one source model to many targets in a row.
 _last_source_model: dict[tuple[ERM, Source], list[np.ndarray]] = {}
@@ -39,22 +36,23 @@ class ADDA(ERM):
     def total_steps(self) -> int:
         return self.steps + self.adapt_steps
 
-    def train(
-        self, source: Source, target: Domain | None, reporter: "keras.callbacks.Callback"
-    ) -> Trained:
+    def train(self, source: Source, target: Domain | None, next_fit: NextFit = dict) -> Trained:
         import dann
 
         assert target is not None
         erm = ERM(**{field.name: getattr(self, field.name) for field in dataclasses.fields(ERM)})
+        # Asked for even if the first is skipped, so that the second always gets the same folder.
+        source_fit, adapting_fit = next_fit(), next_fit()
         if (erm, source) not in _last_source_model:
             _last_source_model.clear()
-            _last_source_model[erm, source] = erm.train(source, None, reporter).model.get_weights()
+            trained = erm.train(source, None, lambda: source_fit)
+            _last_source_model[erm, source] = trained.model.get_weights()
         start = erm.build(source.classes)
         start.set_weights(_last_source_model[erm, source])
         with self.in_precision():
             model = dann.ADDA(start.network, seed=self.seed)
         model.compile(loss=cross_entropy())
         model.optimizer.learning_rate = self.adapt_rate
-        arguments = {"steps_per_epoch": self.adapt_steps, "callbacks": [reporter]}
+        arguments = {"steps_per_epoch": self.adapt_steps, **adapting_fit}
         self.fit(model, rows_of(source), source.labels, target=rows_of(target), **arguments)
         return Trained(model, {})

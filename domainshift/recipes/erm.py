@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, ClassVar
 from domainshift.recipes.training import Training, cross_entropy
 
 if TYPE_CHECKING:
-    import keras
-
     from feature_model import FeatureModel
 
 PAPER_STEPS = 10_001
@@ -37,8 +35,3 @@ class ERM(Training):
         model = self.wrap(networks.digits_convnet(classes, dropout=self.dropout, ridge=self.ridge))
         model.compile(FusedAdam(self.learning_rate, epsilon=1e-8), cross_entropy())
         return model
-
-    def wrap(self, network: "keras.Model") -> "FeatureModel":
-        from feature_model import FeatureModel
-
-        return FeatureModel(network, seed=self.seed)

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 PRECISIONS = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
 DIGIT_SHAPE = (32, 32, 3)
+
+# Gives the callbacks and the checkpoint folder for a run's next `fit`, as its arguments.
+NextFit = Callable[[], dict[str, Any]]
 
 
 class Trained(NamedTuple):
@@ -88,6 +91,12 @@ class Training:
         """A new model, compiled."""
         raise NotImplementedError
 
+    def wrap(self, network: "keras.Model") -> "FeatureModel":
+        """The method around a network. Here it is plain training."""
+        from feature_model import FeatureModel
+
+        return FeatureModel(network, seed=self.seed)
+
     def build(self, classes: int, shape: tuple[int, ...] = DIGIT_SHAPE) -> "FeatureModel":
         """The model, from this recipe's seed and in its precision."""
         import keras
@@ -112,11 +121,10 @@ class Training:
         model.fit(x, y, self.batch_size, verbose=0, **arguments)
         return model
 
-    def train(
-        self, source: Source, target: Domain | None, reporter: "keras.callbacks.Callback"
-    ) -> Trained:
+    def train(self, source: Source, target: Domain | None, next_fit: NextFit = dict) -> Trained:
         model = self.build(source.classes, source.shape)
-        return Trained(self.fit(model, rows_of(source), source.labels, callbacks=[reporter]), {})
+        arguments = next_fit() | ({"target": rows_of(target)} if target else {})
+        return Trained(self.fit(model, rows_of(source), source.labels, **arguments), {})
 
     def __str__(self) -> str:
         plain = type(self)().settings()  # type: ignore[call-arg]

@@ -23,7 +23,8 @@ def draw(before: np.ndarray, after: np.ndarray, title: str) -> Figure:
     peaks = np.percentile(np.abs(difference), SHOWN_PERCENTILE, axis=(1, 2, 3), keepdims=True)
     gains = 0.5 / np.maximum(peaks, 1e-9)
     strips = {"source": before, "adversarial": after, "difference": 0.5 + gains * difference}
-    figure = Figure((max(1.1 * len(before) + 0.6, 8), 4.7), layout="constrained")
+    cell_width = 1.1 * before.shape[2] / before.shape[1]
+    figure = Figure((max(cell_width * len(before) + 0.6, 8), 4.7), layout="constrained")
     figure.suptitle(title, fontsize=11)
     grid = figure.subplots(len(strips), len(before), squeeze=False)
     for row, (name, images) in zip(grid, strips.items(), strict=True):

@@ -18,10 +18,6 @@ def say(text: str) -> None:
     print(text, flush=True)
 
 
-def scores_line(accuracy: dict[str, float]) -> str:
-    return ", ".join(f"{name} {value:.1%}" for name, value in accuracy.items()) or "not scored"
-
-
 class Tracker:
     """Estimates the time left from the work done so far, in which rounds count too."""
 

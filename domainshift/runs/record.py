@@ -51,6 +51,7 @@ class Record:
 
     format_version: int = FORMAT_VERSION
     accuracy: dict[str, float]
+    miou: dict[str, float] = field(default_factory=dict)
     targets: dict[str, dict[str, Any]]
     key: str | None = None
     recipe: dict[str, Any] | None = None
@@ -61,6 +62,14 @@ class Record:
     model_sha256: str | None = None
     seconds: float
     environment: dict[str, Any] = field(default_factory=environment)
+
+    @property
+    def summary(self) -> str:
+        scores = [
+            f"{name} {self.miou[name]:.1%} mIoU" if name in self.miou else f"{name} {value:.1%}"
+            for name, value in self.accuracy.items()
+        ]
+        return ", ".join(scores) or "not scored"
 
     def write(self, path: Path) -> None:
         files.write_json(path, dataclasses.asdict(self))

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 
-from domainshift.data import Domain, Source, Target
+from domainshift.data import Domain, Scenes, Source, Target
 from domainshift.errors import UserError
 from domainshift.recipes import Recipe, Training
 
@@ -46,6 +46,10 @@ class Run:
         """The recipe of a run that is no ensemble."""
         assert isinstance(self.recipe, Training)
         return self.recipe
+
+    @property
+    def segments(self) -> bool:
+        return isinstance(self.benchmark.source, Scenes)
 
     @property
     def members(self) -> list["Run"]:

@@ -1,18 +1,27 @@
 """Does any list of runs, skipping those that have a record."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from domainshift import files
 from domainshift.recipes import DANN, Ensemble
 from domainshift.runs.encoding import encoded
-from domainshift.runs.progress import Tracker, say, scores_line
+from domainshift.runs.progress import Tracker, say
 from domainshift.runs.run import Run
 from domainshift.runs.store import Store
 
 # The most of a plan's time that goes to redrawing.
 DRAWING_SHARE = 0.05
+SHOWN_FRAMES = 4
+
+
+def shown_rows(size: int) -> np.ndarray:
+    """The frames whose segmentation a run keeps: evenly spaced, so that none is picked by eye."""
+    count = min(size, SHOWN_FRAMES)
+    return (2 * np.arange(count) + 1) * size // (2 * count)
 
 
 def run_all(runs: Iterable[Run], store: Store, redraw: Callable[[], None] = lambda: None) -> None:
@@ -70,9 +79,16 @@ def _train(run: Run, store: Store, tracker: Tracker) -> None:
     with tracker.running(run) as on_step:
         training.start()
         data = encoded(run, store.folder / "features")
-        trained = training.train(run.training, data, on_step)
-        logits = training.predict(trained.model.network, data.targets)
-        arrays = {f"logits/{name}": values for name, values in logits.items()}
+        trained = training.train(run.training, data, on_step, store.checkpoints(run))
+        answers = training.predict(trained.model.network, data.targets)
+        if run.segments:
+            arrays = {
+                f"shown/{name}": maps[shown_rows(len(maps))] for name, maps in answers.items()
+            }
+            with files.atomic(store.network_path(run)) as draft:
+                trained.model.network.save(draft)
+        else:
+            arrays = {f"logits/{name}": logits for name, logits in answers.items()}
         if reports := getattr(trained.model, "reports", ()):
             arrays["examples"] = reports[0].examples
         if isinstance(run.recipe, DANN) and data.targets:
@@ -81,18 +97,28 @@ def _train(run: Run, store: Store, tracker: Tracker) -> None:
             trained.measures.update(measures)
             arrays |= drawn
     fields = training.provenance(run, [trained])
-    record = training.score(run.benchmark.targets, logits, started, **fields)
+    record = training.score(run.benchmark.targets, answers, started, **fields)
     store.write(run, record, arrays)
-    say(f"    {scores_line(record.accuracy)}{tracker.time_left()}")
+    shutil.rmtree(store.checkpoints(run), ignore_errors=True)
+    say(f"    {record.summary}{tracker.time_left()}")
 
 
 def _combine(run: Run, store: Store) -> None:
-    from ada.ensemble import most_confident
+    import keras
+
+    import ada
     from domainshift.runs import training
 
     assert isinstance(run.recipe, Ensemble)
-    targets, started, logits = run.benchmark.targets, time.monotonic(), {}
-    for name in targets:
-        members = np.stack([store.array(member, f"logits/{name}") for member in run.members])
-        logits[name] = np.asarray(most_confident(members, run.recipe.rule))
-    store.write(run, training.score(targets, logits, started, **training.provenance(run)), {})
+    targets, started, rule = run.benchmark.targets, time.monotonic(), run.recipe.rule
+    if run.segments:
+        say(f"{run}")
+        training.start()
+        members = [keras.saving.load_model(store.network_path(each)) for each in run.members]
+        answers = training.predict(ada.Ensemble(members, rule), targets)
+    else:
+        answers = {}
+        for name in targets:
+            logits = np.stack([store.array(each, f"logits/{name}") for each in run.members])
+            answers[name] = np.asarray(ada.ensemble.combine(logits, rule))
+    store.write(run, training.score(targets, answers, started, **training.provenance(run)), {})

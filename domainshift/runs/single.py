@@ -2,16 +2,18 @@
 
 import dataclasses
 import hashlib
+import shutil
 import time
 import zipfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from domainshift import files
-from domainshift.data import Target
+from domainshift.data import SceneTarget, Target
 from domainshift.errors import UserError
 from domainshift.recipes import Ensemble
-from domainshift.runs.progress import Tracker, say, scores_line
+from domainshift.runs.progress import Tracker, say
 from domainshift.runs.record import Record
 from domainshift.runs.run import Run
 
@@ -21,11 +23,26 @@ if TYPE_CHECKING:
 MODEL, RESULT = "model.keras", "result.json"
 
 
+class Signature(NamedTuple):
+    """A model's shapes, for one example."""
+
+    input: tuple[int | None, ...]
+    output: tuple[int | None, ...]
+
+    @property
+    def segments(self) -> bool:
+        return len(self.output) > 1
+
+    @property
+    def classes(self) -> int:
+        return self.output[-1] or 0
+
+
 def train(run: Run, out: str) -> None:
     folder = files.writable_folder(out)
     earlier = _own_result(folder, run.key)
     if earlier and (folder / MODEL).exists():
-        say(f"This run is already finished in {folder}: {scores_line(earlier.accuracy)}")
+        say(f"This run is already finished in {folder}: {earlier.summary}")
     else:
         _train(run, folder)
 
@@ -44,10 +61,11 @@ def _train(run: Run, folder: Path) -> None:
 
     recipe, benchmark, started = run.recipe, run.benchmark, time.monotonic()
     tracker, trained = Tracker(run.members), []
+    checkpoints = {member: folder / f"{member.key}.checkpoints" for member in run.members}
     for member in run.members:
         with tracker.running(member) as on_step:
             training.start()
-            trained.append(training.train(member.training, benchmark, on_step))
+            trained.append(training.train(member.training, benchmark, on_step, checkpoints[member]))
     models = [each.model for each in trained]
     # A single network is saved bare, so that it loads without this package.
     final = ada.Ensemble(models, recipe.rule) if isinstance(recipe, Ensemble) else models[0].network
@@ -61,10 +79,14 @@ def _train(run: Run, folder: Path) -> None:
             benchmark.targets, logits, started, model_sha256=_sha256(draft), **fields
         )
         record.write(folder / RESULT)
-    say(f"    {scores_line(record.accuracy)}\nWrote {folder / MODEL} and {folder / RESULT}.")
+    for own in checkpoints.values():
+        shutil.rmtree(own, ignore_errors=True)
+    say(f"    {record.summary}\nWrote {folder / MODEL} and {folder / RESULT}.")
 
 
-def evaluate(model_path: str, targets: dict[str, Target], out: str) -> None:
+def evaluate(
+    model_path: str, names: Sequence[str], load: Callable[[str, Signature], Target], out: str
+) -> None:
     path = Path(model_path).expanduser()
     if path.is_dir():
         path /= MODEL
@@ -80,38 +102,50 @@ def evaluate(model_path: str, targets: dict[str, Target], out: str) -> None:
     from domainshift.runs import training
 
     started = time.monotonic()
-    logits = training.predict(_load(path, targets), targets)
+    model, signature = _load(path)
+    targets = {name: load(name, signature) for name in names}
+    for target in targets.values():
+        _require_fit(path, model, target)
+        target.require_classes(signature.classes)
+    logits = training.predict(model, targets)
     record = training.score(targets, logits, started, model_sha256=digest)
-    say(scores_line(record.accuracy))
+    say(record.summary)
     if earlier:
         record = dataclasses.replace(
             earlier,
             accuracy=earlier.accuracy | record.accuracy,
+            miou=earlier.miou | record.miou,
             targets=earlier.targets | record.targets,
+            measures=earlier.measures
+            | {name: earlier.measures.get(name, {}) | new for name, new in record.measures.items()},
         )
     record.write(result)
     say(f"Wrote {result}.")
 
 
-def _load(path: Path, targets: dict[str, Target]) -> "keras.Model":
+def _load(path: Path) -> tuple["keras.Model", Signature]:
     import keras
 
     import ada  # noqa: F401  Registers the ensemble with Keras.
 
-    first = next(iter(targets.values()))
     try:
         model = keras.saving.load_model(path, compile=False)
-        output = model.predict_on_batch(first.inputs(slice(2)))
-        _, classes = output.shape
+        shaped = model.network if hasattr(model, "split") else model
+        return model, Signature(shaped.input_shape[1:], shaped.output_shape[1:])
+    except Exception as error:
+        raise UserError(f"{path} is not a whole Keras model of one input: {error}") from None
+
+
+def _require_fit(path: Path, model: "keras.Model", target: Target) -> None:
+    try:
+        shape = model.predict_on_batch(target.inputs(slice(2))).shape
+        if shape[1:-1] != (target.shape[:2] if isinstance(target, SceneTarget) else ()):
+            raise ValueError(f"its output has shape {shape}.")
     except Exception as error:
         raise UserError(
-            f"{path} is not a whole Keras model from examples of shape {first.shape} to class "
+            f"{path} is not a whole Keras model from examples of shape {target.shape} to class "
             f"scores: {error}"
         ) from None
-    for target in targets.values():
-        target.require_classes(classes)
-        target.require_shape_of(first)
-    return model
 
 
 def _sha256(path: Path) -> str:

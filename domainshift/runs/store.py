@@ -13,7 +13,10 @@ from domainshift.runs.run import Run
 
 
 class Store:
-    """Holds `KEY.json` for each run, and `KEY.npz` with its logits and what its pictures need."""
+    """Holds `KEY.json` for each run, and `KEY.npz` with its logits and what its pictures need.
+
+    A segmentation's logits are too large to keep, so it keeps its network, as `KEY.keras`.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = files.writable_folder(folder)
@@ -23,7 +26,14 @@ class Store:
         return Record.read(path) if path.exists() else None
 
     def has_arrays(self, run: Run) -> bool:
-        return self._path(run, ".json").exists() and self._path(run, ".npz").exists()
+        suffixes = [".json", ".npz", *[".keras"] * run.segments]
+        return all(self._path(run, suffix).exists() for suffix in suffixes)
+
+    def network_path(self, run: Run) -> Path:
+        return self._path(run, ".keras")
+
+    def checkpoints(self, run: Run) -> Path:
+        return self._path(run, ".checkpoints")
 
     def array(self, run: Run, name: str) -> np.ndarray:
         return files.read_array(self._path(run, ".npz"), name)

@@ -3,16 +3,18 @@
 import itertools
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 
-from domainshift.data import Domain, Gallery, Target
+from domainshift.data import Domain, Gallery, SceneTarget, Target
 from domainshift.errors import UserError
 from domainshift.recipes import Trained, Training
 from domainshift.runs.progress import say
 from domainshift.runs.record import Record, describe
+from domainshift.runs.reporter import StepReporter
 from domainshift.runs.run import Benchmark, Run
 from feature_model import backend
 
@@ -25,17 +27,24 @@ def start() -> None:
     keras.backend.clear_session()
 
 
-def train(recipe: Training, data: Benchmark, on_step: Callable[[int], None]) -> Trained:
+def train(
+    recipe: Training,
+    data: Benchmark,
+    on_step: Callable[[int], None],
+    checkpoints: Path | None = None,
+) -> Trained:
     """The recipe gets no labels but the source's, so that no target can steer it."""
-    steps = itertools.count(1)
-    reporter = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda *_, **__: on_step(next(steps))
-    )
+    reporter, fits = StepReporter(on_step), itertools.count(1)
+
+    def next_fit() -> dict[str, Any]:
+        folder = checkpoints and checkpoints / str(next(fits))
+        return {"callbacks": [reporter], "checkpoint_dir": folder}
+
     try:
         trained = recipe.train(
-            data.source, data.unlabelled if recipe.uses_target else None, reporter
+            data.source, data.unlabelled if recipe.uses_target else None, next_fit
         )
-    except ValueError as error:  # such as a pool past the limit, or a failed calibration
+    except ValueError as error:  # such as a pool too large for the disk, or a failed calibration
         raise UserError(str(error)) from error
     for report in getattr(trained.model, "reports", ()):
         say(f"    {report}")
@@ -43,13 +52,16 @@ def train(recipe: Training, data: Benchmark, on_step: Callable[[int], None]) -> 
 
 
 def outputs(network: keras.Model, domain: Domain, batch: int | None = None) -> np.ndarray:
-    """Made a batch at a time, so that the domain's pixels can stay uint8."""
+    """Made a batch at a time, so that the pixels can stay uint8. A segmentation gives classes."""
+
+    def answer(rows: slice) -> np.ndarray:
+        values = np.asarray(network.predict_on_batch(domain.inputs(rows)), "float32")
+        if not np.isfinite(values).all():
+            raise FloatingPointError(f"The model gives NaN or infinity on {domain.name}.")
+        return values.argmax(-1).astype(np.uint8) if values.ndim == 4 else values
+
     batch = batch or max(8, PREDICTION_VALUES // domain.values[0].size)
-    rows = (slice(start, start + batch) for start in range(0, len(domain), batch))
-    values = np.concatenate([network.predict_on_batch(domain.inputs(some)) for some in rows])
-    if not np.isfinite(values := values.astype("float32")).all():
-        raise FloatingPointError(f"The model gives NaN or infinity on {domain.name}.")
-    return values
+    return np.concatenate([answer(slice(at, at + batch)) for at in range(0, len(domain), batch)])
 
 
 def predict(network: keras.Model, targets: dict[str, Target]) -> dict[str, np.ndarray]:
@@ -57,17 +69,23 @@ def predict(network: keras.Model, targets: dict[str, Target]) -> dict[str, np.nd
 
 
 def score(
-    targets: dict[str, Target], logits: dict[str, np.ndarray], started: float, **fields: Any
+    targets: dict[str, Target], answers: dict[str, np.ndarray], started: float, **fields: Any
 ) -> Record:
     record = Record(
-        accuracy={name: data.score(logits[name]) for name, data in targets.items()},
+        accuracy={},
         targets={name: describe(data) for name, data in targets.items()},
         seconds=round(time.monotonic() - started, 1),
         **fields,
     )
     for name, data in targets.items():
+        answer = answers[name]
+        if isinstance(data, SceneTarget):
+            record.accuracy[name], record.miou[name] = data.accuracy(answer), data.score(answer)
+            record.measures.setdefault("iou", {})[name] = data.class_iou(answer)
+        else:
+            record.accuracy[name] = data.score(answer)
         if isinstance(data, Gallery):
-            record.measures.setdefault("cmc", {})[name] = data.curve(logits[name]).round(4).tolist()
+            record.measures.setdefault("cmc", {})[name] = data.curve(answer).round(4).tolist()
     return record
 
 

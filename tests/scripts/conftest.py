@@ -1,3 +1,4 @@
+import csv
 import os
 import subprocess
 import sys
@@ -6,6 +7,8 @@ import numpy as np
 import pytest
 
 from domainshift import data
+from domainshift.errors import MissingDataError
+from domainshift.networks.resnet import weights_file
 
 # Runs the console command with some imports made to fail.
 LAUNCHER = """
@@ -44,3 +47,21 @@ def digits(tmp_path):
             tmp_path / f"data/{name}.npz", image=source.values[rows], label=source.labels[rows]
         )
     return source.values[rows], source.labels[rows]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(name):
+        assert (tmp_path / f"out/{name}.png").read_bytes().startswith(b"\x89PNG")
+        with (tmp_path / f"out/{name}.csv").open(encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    return read
+
+
+@pytest.fixture
+def resnet18():
+    try:
+        weights_file("resnet18")
+    except MissingDataError:
+        pytest.skip("needs the weights from huggingface.co")

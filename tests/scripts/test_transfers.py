@@ -1,24 +1,9 @@
 """The DANN paper's scripts. Sets that cannot be fetched are generated, with a planted shift."""
 
-import csv
-
 import layouts
 import numpy as np
 import pytest
 from scipy.io import savemat
-
-from domainshift.errors import MissingDataError
-from domainshift.networks.resnet import weights_file
-
-
-@pytest.fixture
-def table(tmp_path):
-    def read(name):
-        assert (tmp_path / f"out/{name}.png").read_bytes().startswith(b"\x89PNG")
-        with (tmp_path / f"out/{name}.csv").open(encoding="utf-8") as file:
-            return list(csv.DictReader(file))
-
-    return read
 
 
 def means(rows):
@@ -85,11 +70,7 @@ def test_reid(command, table, tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["frozen --steps=40", "tuned --steps=1"])
-def test_office(mode, command, table, tmp_path):
-    try:
-        weights_file("resnet18")
-    except MissingDataError:
-        pytest.skip("needs the weights from huggingface.co")
+def test_office(mode, command, table, tmp_path, resnet18):
     labels = np.arange(6) % 3
     for shot, domain in enumerate(["amazon", "dslr", "webcam"]):
         names = [f"{domain}/class{y}/{row}.jpg" for row, y in enumerate(labels)]

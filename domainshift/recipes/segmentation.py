@@ -1,0 +1,82 @@
+"""ERM, ADA and DANN of the FCN. docs/segmentation.md lists the departures from the ADA paper."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from domainshift.data import IGNORED
+from domainshift.recipes.ada import Ascending
+from domainshift.recipes.training import Training
+
+if TYPE_CHECKING:
+    import keras
+
+    from feature_model import FeatureModel
+
+BACKBONES = ("resnet18", "resnet50")
+SIDE_STEP, LARGEST_SIDE = 32, 2048
+WARM_UP_SHARE = 0.05
+DOMAIN_UNITS = (64, 64)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ERM(Training):
+    """Plain training, with Adam at a rate that warms up and then falls to 0 along a cosine."""
+
+    method: ClassVar[str] = "fcn-erm"
+
+    backbone: str = "resnet50"
+    steps: int = 4000
+    batch_size: int = 8
+    learning_rate: float = 1e-3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("backbone", self.backbone in BACKBONES, f"one of {BACKBONES}")
+
+    def model(self, classes: int, shape: tuple[int, ...]) -> "FeatureModel":
+        import keras
+
+        from domainshift import networks
+        from feature_model import FusedAdam, PixelCrossentropy
+
+        warm_up = max(1, int(WARM_UP_SHARE * self.steps))
+        rate = keras.optimizers.schedules.CosineDecay(
+            self.learning_rate / warm_up,
+            max(1, self.steps - warm_up),
+            warmup_target=self.learning_rate,
+            warmup_steps=warm_up,
+        )
+        model = self.wrap(networks.fcn(classes, self.backbone, shape))
+        model.compile(FusedAdam(rate, epsilon=1e-8), PixelCrossentropy(IGNORED))
+        return model
+
+
+@dataclass(frozen=True, kw_only=True)
+class ADA(ERM, Ascending):
+    """The defaults are those of the paper's Figure 2."""
+
+    method: ClassVar[str] = "fcn-ada"
+    paper_min_steps: ClassVar[int] = 500
+
+    rounds: int = 1
+    eta: float | None = 2.0
+    ascent_steps: int = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class DANN(ERM):
+    """The domain head judges each position of the feature map. λ ramps up to `strength`."""
+
+    method: ClassVar[str] = "fcn-dann"
+
+    strength: float = 0.1
+
+    @property
+    def uses_target(self) -> bool:
+        return self.strength > 0
+
+    def wrap(self, network: "keras.Model") -> "FeatureModel":
+        import dann
+
+        head = dann.domain_head(*DOMAIN_UNITS)
+        return dann.DANN(network, dann.Ramp(self.strength), domain_head=head, seed=self.seed)
