@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,8 @@ def train(
     reporter, fits = StepReporter(on_step), itertools.count(1)
 
     def next_fit() -> dict[str, Any]:
-        folder = checkpoints and checkpoints / str(next(fits))
+        # A bare install of Keras and JAX, which has no filelock, trains without checkpoints.
+        folder = checkpoints / str(next(fits)) if checkpoints and find_spec("filelock") else None
         return {"callbacks": [reporter], "checkpoint_dir": folder}
 
     try:
