@@ -27,7 +27,8 @@ def settings(model: keras.Model) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore"):  # about loading lambdas, which is never done
         config = keras.saving.serialize_keras_object(model.get_config())
         compiled = model.get_compile_config()
-    own = {"class": type(model).__name__, "seed": model.seed, "features": model.split.feature_shape}
+    features = {"shape": model.split.feature_shape, "layers": len(model.split.features.layers)}
+    own = {"class": type(model).__name__, "seed": model.seed, "features": features}
     return plain({**own, **_essentials(config), **_essentials(compiled)})
 
 
@@ -40,6 +41,8 @@ def _essentials(config: Any) -> Any:
     match config:
         case {"class_name": "__lambda__"}:
             return "lambda"  # its stored code holds the script's path and line numbers
+        case {"class_name": "DTypePolicy", "config": {"name": precision}}:
+            return precision
         case dict():
             return {key: _essentials(part) for key, part in config.items() if key not in INCIDENTAL}
         case list() | tuple():

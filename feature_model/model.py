@@ -172,6 +172,7 @@ class FeatureModel(keras.Model):
                     "initial_epoch": initial_epoch,
                     "steps_per_epoch": progress.steps_per_epoch,
                     "batch_size": feed.batch_size,
+                    "source_size": feed.source.size if isinstance(feed, feeds.Pool) else None,
                     "shuffle": shuffle,
                     "class_weight": sorted((class_weight or {}).items()),
                     "validation_data": identity.of_validation(validation_data),
