@@ -5,5 +5,6 @@ from ada.ensemble import Ensemble
 from ada.model import ADA
 from ada.perturbation import perturb
 from ada.rounds import Round
+from ada.together import fit_together
 
-__all__ = ["ADA", "Ensemble", "Round", "perturb", "theory"]
+__all__ = ["ADA", "Ensemble", "Round", "fit_together", "perturb", "theory"]

@@ -103,7 +103,10 @@ class Ascent:
         gamma: float | None = None,
         done: int = 0,
     ) -> Iterator[tuple[slice, Examples, Moved]]:
-        """Yields the rows after `done` once each and in order: their range, examples and result."""
+        """Yields the rows after `done` once each and in order: their range, examples and result.
+
+        The moved inputs are still on the device.
+        """
         gamma = self.objective.gamma if gamma is None else gamma
         # The last chunk reaches back, so that every chunk has the one compiled shape.
         starts = [min(start, total - size) for start in range(0, total, size)]
@@ -128,8 +131,8 @@ class Ascent:
         cost = self._cost(place, anchor)
         change = mean_per_example(ops.abs(end - start))
         gain = value - value_before - gamma * cost
-        parts = (end, change, cost, loss_before, loss - loss_before, gain)
-        return Moved(*map(ops.convert_to_numpy, parts))
+        measures = (change, cost, loss_before, loss - loss_before, gain)
+        return Moved(end, *map(ops.convert_to_numpy, measures))
 
     def _climb(
         self, x: Tensor, y: Tensor, anchor: Tensor, step_size: Tensor, gamma: float

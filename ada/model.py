@@ -82,7 +82,7 @@ class ADA(FeatureModel):
         if self.mode == "online":
             x, y, weight = keras.utils.unpack_x_y_sample_weight(data)
             with backend.reading_weights(self, *state):
-                x = self._ascent().climb(x, y, self.step_size or self.current_step_size.value)
+                x = self.new_ascent().climb(x, y, self.step_size or self.current_step_size.value)
             data = keras.utils.pack_x_y_sample_weight(x, y, weight)
         return super().train_step(*state, data)
 
@@ -103,7 +103,7 @@ class ADA(FeatureModel):
         self.current_step_size.assign(self.step_size or 0.0)
         if self.mode == "pooled" and not self.rounds:
             return []
-        ascent = self._ascent().compile(xla=bool(self.jit_compile))
+        ascent = self.new_ascent().compile(xla=bool(self.jit_compile))
         if self.mode == "online":
             return [Online(progress, ascent)]
         return [Pooled(progress, ascent, self.rounds, self.min_steps)]
@@ -116,6 +116,6 @@ class ADA(FeatureModel):
             **{name: getattr(self, name) for name in settings},
         }
 
-    def _ascent(self) -> Ascent:
+    def new_ascent(self) -> Ascent:
         loss = ExampleLoss(self.loss, self.split)
         return Ascent(self.split, loss, self.objective, self.ascent_steps)

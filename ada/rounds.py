@@ -53,7 +53,7 @@ class Round:
 
 
 @dataclass
-class _Tally:
+class Tally:
     """What a report needs from an ascent's chunks."""
 
     measures: np.ndarray  # a row for each of `Moved`'s fields after `x`
@@ -61,7 +61,7 @@ class _Tally:
     done: int = 0
 
     @classmethod
-    def of(cls, x: np.ndarray) -> "_Tally":
+    def of(cls, x: np.ndarray) -> "Tally":
         """An empty one, for inputs of this shape."""
         examples = np.zeros((2, min(len(x), KEPT_EXAMPLES), *x.shape[1:]), x.dtype)
         return cls(np.zeros((len(Moved._fields) - 1, len(x)), "float32"), examples)
@@ -69,8 +69,8 @@ class _Tally:
     def add(self, drawn: Examples, moved: Moved) -> None:
         rows = slice(self.done, self.done + drawn.size)
         self.measures[:, rows] = moved.require_finite()[1:]
-        kept = self.examples[:, rows]
-        kept[:] = drawn.x[: kept.shape[1]], moved.x[: kept.shape[1]]
+        for kept, x in zip(self.examples[:, rows], (drawn.x, moved.x), strict=True):
+            kept[:] = x[: len(kept)]
         self.done = rows.stop
 
     def as_round(self, step: int, step_size: float) -> Round:
@@ -126,7 +126,7 @@ class _Ascents(keras.callbacks.Callback):
             for weight, value in state:
                 weight.assign(value)
 
-    def report(self, tally: _Tally) -> None:
+    def report(self, tally: Tally) -> None:
         model = self.model
         report = tally.as_round(self.progress.step, self.step_size)
         if report.step_size and not model.reports and abs(report.loss_rise) < IDLE_RISE:
@@ -140,20 +140,25 @@ class _Ascents(keras.callbacks.Callback):
             print(f"\n{report}", flush=True)
 
 
+def due_steps(rounds: int, min_steps: int, planned: int, last_pause: int) -> list[int]:
+    """The steps done before each round."""
+    if last_pause < rounds * min_steps:
+        raise ValueError(
+            f"This fit of {planned} steps is too short for rounds={rounds} with "
+            f"min_steps={min_steps}: it must go on after step {rounds * min_steps}. Train for "
+            "longer, or lower `rounds` or `min_steps`."
+        )
+    return [min_steps * number for number in range(1, rounds + 1)]
+
+
 class Pooled(_Ascents):
     """Algorithm 1: after every `min_steps` steps, adds a moved copy of part of the pool."""
 
     def __init__(self, progress: Progress, ascent: Ascent, rounds: int, min_steps: int) -> None:
         super().__init__(progress, ascent)
-        if progress.last_pause < rounds * min_steps:
-            raise ValueError(
-                f"This fit of {progress.planned} steps is too short for rounds={rounds} with "
-                f"min_steps={min_steps}: it must go on after step {rounds * min_steps}. Raise "
-                "`epochs`, or lower `rounds` or `min_steps`."
-            )
-        self._due = [min_steps * number for number in range(1, rounds + 1)]
+        self._due = due_steps(rounds, min_steps, progress.planned, progress.last_pause)
         # The round under way: the rows that it drew, and what it has moved of them.
-        self._round: tuple[np.ndarray, _Tally] | None = None
+        self._round: tuple[np.ndarray, Tally] | None = None
 
     def get_state(self) -> dict[str, Any]:
         under_way = self._round and {"drawn": self._round[0], "tally": asdict(self._round[1])}
@@ -162,7 +167,7 @@ class Pooled(_Ascents):
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
         if under_way := state["round"]:
-            self._round = under_way["drawn"], _Tally(**under_way["tally"])
+            self._round = under_way["drawn"], Tally(**under_way["tally"])
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         # Several are due at once in a fit with an `initial_epoch`, whose pool starts empty.
@@ -177,7 +182,7 @@ class Pooled(_Ascents):
         x = pool.source.x
         if self._round is None:
             self.prepare()
-            self._round = pool.draw(len(x)), _Tally.of(x)
+            self._round = pool.draw(len(x)), Tally.of(x)
         drawn, tally = self._round
         for _, chunk, moved in self.ascent.move_in_chunks(
             lambda rows: pool.rows(drawn[rows]),
@@ -187,7 +192,7 @@ class Pooled(_Ascents):
             done=tally.done,
         ):
             tally.add(chunk, moved)
-            pool.append(chunk._replace(x=moved.x))
+            pool.append(chunk._replace(x=np.asarray(moved.x)))
             self.progress.checkpoint()
         self.report(tally)
         self._round = None
@@ -218,6 +223,6 @@ class Online(_Ascents):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         drawn = self.progress.feed.sample(self.probe_size)
-        tally = _Tally.of(drawn.x)
+        tally = Tally.of(drawn.x)
         tally.add(drawn, self.ascent.move(drawn, self.step_size))
         self.report(tally)

@@ -74,7 +74,8 @@ class ADDA(TwoDomainModel):
                 domain_accuracy=verdict.accuracy,
             )
             prediction = self.split.as_output(source.prediction)
-            return verdict.loss + pull, self.compute_metrics(x, y, prediction, weight)
+            loss = (verdict.loss + pull) / backend.replicas(self)
+            return loss, self.compute_metrics(x, y, prediction, weight)
 
         return backend.descend(self, objective, *state)
 

@@ -61,7 +61,13 @@ class DANN(TwoDomainModel):
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         super().build(input_shape)
         self.vital_signs = self.add_weight(
-            (2,), "zeros", "float32", trainable=False, autocast=False, name="vital_signs"
+            (2,),
+            "zeros",
+            "float32",
+            trainable=False,
+            autocast=False,
+            aggregation="only_first_replica",
+            name="vital_signs",
         )
 
     def call(self, x: Tensor, training: bool = False, target: Tensor = None) -> Any:
@@ -85,22 +91,24 @@ class DANN(TwoDomainModel):
         if not self.adapts:
             return super().train_step(*args)
         (x, target, strength), y, weight = keras.utils.unpack_x_y_sample_weight(data)
+        replicas = backend.replicas(self)
 
         def objective() -> tuple[Tensor, Any]:
             prediction, features = self(x, training=True, target=target)
             reversal, own = (1.0, strength) if self.scale_domain_head else (strength, 1.0)
             verdict = self.discriminator.judge(*(scale_gradient(f, -reversal) for f in features))
-            source_loss = self.compute_loss(x, y, prediction, weight)
+            source_loss = replicas * self.compute_loss(x, y, prediction, weight)
             loss = source_loss + scale_gradient(verdict.loss, own)
 
             penalty = sum(ops.sum(ops.cast(term, "float32")) for term in self.losses)
-            blind_loss = self.compute_loss(x, y, collapse.blind(prediction), weight) - penalty
+            blind = collapse.blind(prediction)
+            blind_loss = replicas * self.compute_loss(x, y, blind, weight) - penalty
             label_loss = source_loss - penalty
             self.vital_signs.assign_add(collapse.signs(y, label_loss, blind_loss))
             logs = {"loss": loss, "label_loss": label_loss, "lambda": strength}
             logs |= {"domain_loss": verdict.loss, "domain_accuracy": verdict.accuracy}
             self.track(ops.shape(x)[0], **logs)
-            return loss, self.compute_metrics(x, y, prediction, weight)
+            return loss / replicas, self.compute_metrics(x, y, prediction, weight)
 
         return backend.descend(self, objective, *state)
 

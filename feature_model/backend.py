@@ -2,7 +2,9 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -71,7 +73,10 @@ def reading_weights(model: keras.Model, *state: Any) -> contextlib.AbstractConte
 
 
 def descend(model: keras.Model, objective: Callable[[], tuple[Tensor, Any]], *state: Any) -> Any:
-    """A whole `train_step`: one update on `objective`, which gives a loss and the logs."""
+    """A whole `train_step`: one update on `objective`, which gives a loss and the logs.
+
+    Among several replicas, the loss is this one's share: see `replicas`.
+    """
     optimizer = model.optimizer
     if NAME == "tensorflow":
         with tf.GradientTape() as tape:
@@ -79,7 +84,7 @@ def descend(model: keras.Model, objective: Callable[[], tuple[Tensor, Any]], *st
             loss = optimizer.scale_loss(loss)
         weights = model.trainable_weights
         gradients = tape.gradient(loss, [w.value for w in weights], unconnected_gradients="zero")
-        optimizer.apply(gradients, weights)
+        optimizer.apply(_summed_before_clipping(optimizer, gradients), weights)
         return logs
 
     trainable, non_trainable, moments, metrics = state[0]
@@ -99,17 +104,85 @@ def descend(model: keras.Model, objective: Callable[[], tuple[Tensor, Any]], *st
     return logs, (trainable, non_trainable, moments, metrics)
 
 
+def _summed_before_clipping(optimizer: Any, gradients: list[Tensor]) -> list[Tensor]:
+    """Keras clips each replica's gradient before it sums them. Give one replica the whole sum."""
+    inner, context = (
+        getattr(optimizer, "inner_optimizer", optimizer),
+        tf.distribute.get_replica_context(),
+    )
+    if context.num_replicas_in_sync == 1 or not (
+        inner.global_clipnorm or inner.clipnorm or inner.clipvalue
+    ):
+        return gradients
+    first = tf.equal(context.replica_id_in_sync_group, 0)
+    summed = context.all_reduce("SUM", list(map(tf.convert_to_tensor, gradients)))
+    return [gradient * tf.cast(first, gradient.dtype) for gradient in summed]
+
+
+def replicas(model: keras.Model) -> int:
+    """How many devices share each batch, under the model's `tf.distribute` strategy.
+
+    Their gradients are summed, so each divides its mean loss by this, as `compute_loss` does.
+    """
+    return model.distribute_strategy.num_replicas_in_sync if NAME == "tensorflow" else 1
+
+
+def making_weights(model: keras.Model) -> contextlib.AbstractContextManager[Any]:
+    """Weights made inside belong to the model's strategy."""
+    return model.distribute_strategy.scope() if replicas(model) > 1 else contextlib.nullcontext()
+
+
+def _shared_out(model: keras.Model, batch: Any) -> Any:
+    """Equal parts of each array. A dataset's short last batch is filled up with its own rows."""
+
+    def part(context: Any) -> Any:
+        def rows(array: np.ndarray) -> Tensor:
+            if array.ndim:
+                size = math.ceil(len(array) / context.num_replicas_in_sync)
+                start = size * context.replica_id_in_sync_group
+                array = array[np.arange(start, start + size) % len(array)]
+            return tf.convert_to_tensor(array)
+
+        return keras.tree.map_structure(rows, batch)
+
+    return model.distribute_strategy.experimental_distribute_values_from_function(part)
+
+
 def train_on(
-    train_function: Callable[..., Any], batches: list[Any], steps_per_execution: int, *state: Any
+    model: keras.Model, train_function: Callable[..., Any], batches: list[Any], *state: Any
 ) -> Any:
     """Runs a model's `train_function` on these batches in place of its iterator's."""
-    if NAME == "tensorflow" or steps_per_execution == 1:
+    if replicas(model) > 1:
+        batches = [_shared_out(model, batch) for batch in batches]
+    if NAME == "tensorflow" or model.steps_per_execution == 1:
         return train_function(*state, iter(batches))
     # JAX takes an execution's batches stacked, which a short last batch cannot join.
     for _, alike in itertools.groupby(batches, lambda b: [x.shape for x in keras.tree.flatten(b)]):
         stacked = keras.tree.map_structure(lambda *parts: np.stack(parts), *alike)
         logs, *state = train_function(*state, iter([stacked]))  # type: ignore[assignment]
     return logs, *state
+
+
+def mapped_loop(train_step: Callable[..., Any]) -> Callable[..., Any]:
+    """JAX: `count` steps of many models in one call, with their batches gathered on the device.
+
+    The result takes `(states, inputs, rows, labels, count)` and gives the new states. Each array of
+    `states` is stacked over the models, and `rows` and `labels` over steps and then models.
+    """
+
+    def loop(states: Any, inputs: Tensor, rows: Tensor, labels: Tensor, count: int) -> Any:
+        def step(index: Tensor, states: Any) -> Any:
+            return jax.vmap(train_step)(states, (inputs[rows[index]], labels[index]))[1]
+
+        return jax.lax.fori_loop(0, count, step, states)
+
+    return jax.jit(loop, donate_argnums=0)
+
+
+def keep_compilations(folder: Path) -> None:
+    """JAX on an accelerator: keeps compiled code between processes, unless the user already does."""
+    if NAME == "jax" and not on_cpu() and jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", str(folder))
 
 
 def has_fused_kernels(gradient: Tensor) -> bool:

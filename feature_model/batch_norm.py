@@ -20,7 +20,9 @@ def learning_layers(split: Split) -> list[keras.layers.BatchNormalization]:
 @contextlib.contextmanager
 def momentum(split: Split, value: float) -> Iterator[None]:
     """For calls made or traced inside, 0 replaces the moving statistics and 1 keeps them."""
-    momenta = [(layer, layer.momentum) for layer in learning_layers(split)]
+    # Under `tf.distribute` a second replica enters while the first is inside, and must not take
+    # `value` for the layers' own.
+    momenta = [(each, each.momentum) for each in learning_layers(split) if each.momentum != value]
     try:
         for layer, _ in momenta:
             layer.momentum = value

@@ -150,9 +150,14 @@ class FeatureModel(keras.Model):
                 arrays = examples.read_arrays(x, y, sample_weight)
                 if validation_split and validation_data is None:
                     arrays, validation_data = _hold_out(arrays, validation_split)
-                source = next(self._checked(iter([arrays]), class_weight))
+                source = next(self.checked(iter([arrays]), class_weight))
                 feed = feeds.Pool(source, batch_size, self.pool_copies, shuffle, seed, folder)
                 steps = math.ceil(source.size / batch_size)
+            if feed.batch_size % (devices := backend.replicas(self)):
+                raise ValueError(
+                    f"Received batches of {feed.batch_size}; expected a multiple of the "
+                    f"strategy's {devices} replicas, which share each batch."
+                )
             if isinstance(validation_data, tuple | list):
                 checks.same_columns(x, validation_data[0], "validation data")
             self._check_validation(validation_data, validation_steps)
@@ -162,7 +167,7 @@ class FeatureModel(keras.Model):
             self._progress = progress
             cleanup.callback(setattr, self, "_progress", None)
             # Keras only builds from this batch. `make_train_function` supplies the real ones.
-            example = feed.sample(1).as_batch()
+            example = feed.sample(devices).as_batch()
             own = [progress, *self.method_callbacks(progress)]
             given = keras.tree.flatten(callbacks or [])
             callbacks = [*own, *given]
@@ -239,7 +244,7 @@ class FeatureModel(keras.Model):
             if progress.skipping:
                 return ({}, *state) if state else {}
             batches = progress.next_batches()
-            return backend.train_on(keras_function, batches, self.steps_per_execution, *state)
+            return backend.train_on(self, keras_function, batches, *state)
 
         self.train_function: Any = train_function
 
@@ -280,7 +285,7 @@ class FeatureModel(keras.Model):
 
         def whole() -> Iterator[Examples]:
             batches = examples.read_whole(dataset, steps, "steps_per_epoch")
-            return self._checked(batches, class_weight)
+            return self.checked(batches, class_weight)
 
         if self.pool_copies > 1:
             source, size = feeds.gather(whole(), folder)
@@ -288,19 +293,21 @@ class FeatureModel(keras.Model):
             return pool, math.ceil(source.size / size)
 
         def one_pass() -> Iterator[Examples]:
-            return self._checked(examples.read_batches(dataset, shuffler), class_weight)
+            return self.checked(examples.read_batches(dataset, shuffler), class_weight)
 
         start, count = feeds.scan(whole())
         shuffler = np.random.default_rng(seed) if shuffle else None
         return feeds.Stream(one_pass, start, whole), count
 
-    def _checked(
+    def checked(
         self, batches: Iterator[Examples], class_weight: dict[int, float] | None = None
     ) -> Iterator[Examples]:
+        """The batches, once each is known to fit the network and the loss."""
         loss = None
         for batch in batches:
             if not self.built:
-                self.build((None, *batch.x.shape[1:]))
+                with backend.making_weights(self):
+                    self.build((None, *batch.x.shape[1:]))
             loss = loss or ExampleLoss(self.loss, self.split)
             self.split.check_shape(batch.x.shape)
             loss.check_labels(batch.y)
@@ -309,9 +316,9 @@ class FeatureModel(keras.Model):
     def _check_validation(self, data: Any, steps: int | None) -> None:
         try:
             if isinstance(data, tuple | list):
-                next(self._checked(iter([examples.read_arrays(*data)])))
+                next(self.checked(iter([examples.read_arrays(*data)])))
             elif data is not None and not isinstance(data, Iterator):
-                feeds.scan(self._checked(examples.read_whole(data, steps, "validation_steps")))
+                feeds.scan(self.checked(examples.read_whole(data, steps, "validation_steps")))
         except ValueError as error:
             raise ValueError(f"In the validation data: {error}") from None
 
