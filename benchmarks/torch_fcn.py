@@ -46,6 +46,7 @@ class FCN(nn.Module):
                 channels = blocks[-1].filters
             self.stages.append(nn.Sequential(*blocks))
             self.skips.append(nn.Conv2d(channels, WIDTH, 1))
+        self.features = nn.Conv2d(WIDTH, WIDTH, 3, padding=1)
         self.head = nn.Conv2d(WIDTH, classes, 1)
 
     def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -56,7 +57,7 @@ class FCN(nn.Module):
         x = skips.pop()
         while skips:
             x = skips.pop() + functional.interpolate(x, scale_factor=2, mode="bilinear")
-        features = x.relu()
+        features = self.features(x).relu_()
         logits = functional.interpolate(
             self.head(features).float(), scale_factor=4, mode="bilinear"
         )

@@ -22,8 +22,9 @@ def fcn(
 ) -> keras.Model:
     """RGB images in 0–1 to float32 logits for each pixel.
 
-    The ResNet's four stages add up to one map of "features", a quarter of the image's size. Its
-    batch normalisation is frozen, as a few frames of one scene give poor statistics.
+    The ResNet's four stages add up to one map, a quarter of the image's size, from which a 3×3
+    convolution makes the "features". Batch normalisation is frozen, as a few frames of one scene
+    give poor statistics.
 
     Args:
         backbone: "resnet50", or the lighter "resnet18".
@@ -42,7 +43,7 @@ def fcn(
         maps = base.get_layer(f"layer{stage}.{blocks - 1}").output
         skip = layers.Conv2D(WIDTH, 1, name=f"skip{stage}")(maps)
         x = skip if x is None else layers.Add()([skip, _enlarge(2)(x)])
-    features = layers.ReLU(name=FEATURES)(x)
+    features = layers.Conv2D(WIDTH, 3, padding="same", activation="relu", name=FEATURES)(x)
     logits = layers.Conv2D(classes, 1, name="logits", dtype="float32")(features)
     return keras.Model(base.input, _enlarge(FINEST, dtype="float32")(logits), name="fcn")
 

@@ -1,7 +1,9 @@
 """ERM, ADA and DANN of the FCN. docs/segmentation.md lists the departures from the ADA paper."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
 
 from domainshift.data import IGNORED
 from domainshift.recipes.ada import Ascending
@@ -14,20 +16,28 @@ if TYPE_CHECKING:
 
 BACKBONES = ("resnet18", "resnet50")
 SIDE_STEP, LARGEST_SIDE = 32, 2048
+# A few stray pixels of a class must not outweigh a batch.
+RAREST_SHARE = 1e-3
 WARM_UP_SHARE = 0.05
 DOMAIN_UNITS = (64, 64)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ERM(Training):
-    """Plain training, with Adam at a rate that warms up and then falls to 0 along a cosine."""
+    """Plain training, with Adam at a rate that warms up and then falls to 0 along a cosine.
+
+    Attributes:
+        balance: a class's weight in the training loss is its share of the pixels to the power of
+            −`balance`. 0 weighs all pixels alike.
+    """
 
     method: ClassVar[str] = "fcn-erm"
 
     backbone: str = "resnet50"
     steps: int = 4000
     batch_size: int = 8
-    learning_rate: float = 1e-3
+    learning_rate: float = 3e-4
+    balance: float = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -49,6 +59,17 @@ class ERM(Training):
         model = self.wrap(networks.fcn(classes, self.backbone, shape))
         model.compile(FusedAdam(rate, epsilon=1e-8), PixelCrossentropy(IGNORED))
         return model
+
+    def fit(self, model: "FeatureModel", x: Any, y: Any, **arguments: Any) -> "FeatureModel":
+        return super().fit(model, x, y, class_weight=self.class_weight(y), **arguments)
+
+    def class_weight(self, masks: np.ndarray) -> dict[int, float]:
+        """For the classes that occur. The labelled pixels' mean weight is 1."""
+        counts = np.sum([np.bincount(mask.ravel(), minlength=IGNORED + 1) for mask in masks], 0)
+        present = np.flatnonzero(counts[:IGNORED])
+        shares = counts[present] / counts[present].sum()
+        weights = np.maximum(shares, RAREST_SHARE) ** -self.balance
+        return dict(zip(present.tolist(), (weights / (weights @ shares)).tolist(), strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)
