@@ -16,7 +16,7 @@ from domainshift.transfers import ADAPTED, SOURCE_ONLY, Table, Transfer
 RECIPES = {
     "mnist-mnistm": recipes.dann.MNIST,
     "svhn-mnist": recipes.dann.SVHN,
-    "mnist-usps": recipes.dann.MNIST,
+    "mnist-usps": recipes.dann.SVHN,
     "syn-svhn": recipes.dann.SYN,
     "synsigns-gtsrb": recipes.dann.SIGNS,
 }
