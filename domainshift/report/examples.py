@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
 # The largest few changes saturate, so that the typical ones can be seen.
 SHOWN_PERCENTILE = 99.5
@@ -31,7 +32,12 @@ def draw(before: np.ndarray, after: np.ndarray, title: str) -> Figure:
         row[0].set_ylabel(name, fontsize=9)
         for axes, image in zip(row, images, strict=True):
             axes.imshow(image.clip(0, 1), interpolation="nearest")
-            axes.set(xticks=[], yticks=[])
+            # Lighter than `set_xticks([])`, which first makes the ticks that it removes.
+            axes.xaxis.set_major_locator(NullLocator())
+            axes.yaxis.set_major_locator(NullLocator())
+            # A hidden axis is skipped in the layout.
+            axes.xaxis.set_visible(name == "difference")
+            axes.yaxis.set_visible(axes is row[0])
     for axes, gain, numbers in zip(grid[-1], gains.flat, table(before, after), strict=True):
         axes.set_xlabel(f"× {gain:,.0f}\n{numbers['mean_grey_levels']:.2g} levels", fontsize=8)
     figure.supxlabel("Under each: the gain, and the mean change in grey levels of 255.", fontsize=8)

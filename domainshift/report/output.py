@@ -10,12 +10,19 @@ from domainshift import files
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+DPI = 130
+
 
 def save(figure: "Figure", rows: Sequence[Mapping[str, Any]], stem: Path) -> None:
     """Writes `stem`.png, .pdf and .csv. A value that is None or absent is an empty cell."""
+    figure.set_dpi(DPI)
+    # Laid out once: with its engine on, each `savefig` would lay it out and draw it twice.
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     for suffix in (".png", ".pdf"):
         with files.atomic(stem.with_suffix(suffix)) as draft:
-            figure.savefig(draft, dpi=130)
+            figure.savefig(draft, dpi=DPI)
     columns = list(dict.fromkeys(column for row in rows for column in row))
     with (
         files.atomic(stem.with_suffix(".csv")) as draft,
