@@ -1,16 +1,16 @@
 """What every script shares: its start, its errors and its common flags."""
 
-import logging
-import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from absl import app, flags
 
+from domainshift import runs
 from domainshift.data import SCENE_SIZE
 from domainshift.errors import UserError
 from domainshift.recipes import PAPER_STEPS, PRECISIONS, SAMPLE_STEPS, segmentation
+from domainshift.runs.progress import quiet_backend
 
 # `--help` then lists the flags below under the script that asks for them.
 flags.disclaim_key_flags()
@@ -18,9 +18,7 @@ flags.disclaim_key_flags()
 
 def run(main: Callable[[], None]) -> NoReturn:
     """Parses the flags and runs `main`. What a user can mend ends in one message."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # Every run builds a new model, which TensorFlow takes for needless tracing.
-    logging.getLogger("tensorflow").addFilter(lambda entry: "retracing" not in entry.getMessage())
+    quiet_backend()
 
     def guarded(arguments: list[str]) -> None:
         try:
@@ -34,6 +32,28 @@ def run(main: Callable[[], None]) -> NoReturn:
             sys.exit(130)
 
     app.run(guarded)
+
+
+def executor_flags() -> Callable[[], runs.Executor]:
+    """Defines the flags that say where to train. Gives the function that reads them."""
+    kind = flags.DEFINE_enum(
+        "executor", "local", ["local", "ray"], "Train on this machine, or on a Ray cluster."
+    )
+    address = flags.DEFINE_string("address", "", "Ray: the HOST:PORT of the cluster's head.")
+    workers = flags.DEFINE_integer(
+        "workers",
+        None,
+        "Runs to train side by side. Unset, as many as the cores and the memory have room for.",
+        lower_bound=1,
+    )
+
+    def executor() -> runs.Executor:
+        require_own_flags(kind, {"ray": [address]})
+        if kind.value == "ray":
+            return runs.Cluster(address.value, workers.value)
+        return runs.Local(workers.value)
+
+    return executor
 
 
 def data_dir_flag() -> flags.FlagHolder[str | None]:

@@ -30,6 +30,7 @@ class Command:
         self._data_dir = cli.data_dir_flag()
         self._steps = cli.steps_flag()
         self._precision = cli.precision_flag()
+        self._executor = cli.executor_flags()
 
     @property
     def _on_sample(self) -> bool:
@@ -47,7 +48,7 @@ class Command:
     def make(self, name: str, title: str, listed: Sequence[Panel]) -> None:
         """A bar's subject is a recipe, or a `runs.Run` for each target that it applies to."""
         panels = [panel for panel in listed if self.shows(panel.name)]
-        store = runs.Store(self._folder / "records")
+        executor, store = self._executor(), runs.Store(self._folder / "records")
         redraw = functools.partial(self._draw, self._folder / name, title, panels, store)
         wanted = [
             self._run(bar.subject, target, seed)
@@ -56,7 +57,7 @@ class Command:
             for bar in panel.all_bars
             for target in self.benchmark.targets
         ]
-        runs.run_all(filter(None, wanted), store, redraw)
+        runs.run_all(filter(None, wanted), store, redraw, executor)
         say(f"Wrote {self._folder / name}.png, .pdf and .csv.")
 
     def shows(self, panel: str) -> bool:

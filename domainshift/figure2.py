@@ -11,7 +11,7 @@ from domainshift import recipes, runs
 from domainshift.data.scene_shifts import Cell, Grid
 from domainshift.report.panels import BLUE, RED, Bar, Panel, Results
 from domainshift.runs.progress import say
-from domainshift.runs.runner import shown_rows
+from domainshift.runs.results import shown_rows
 
 SHOWN_EXAMPLES = 4
 
@@ -26,6 +26,7 @@ class Figure2:
     seeds: int
     setting: str
     stem: Path
+    executor: runs.Executor = runs.IN_PROCESS
 
     @functools.cached_property
     def store(self) -> runs.Store:
@@ -38,7 +39,7 @@ class Figure2:
             for bar in self.bars
             for _, cell in self._cells()
         ]
-        runs.run_all(wanted, self.store, self._draw_methods)
+        runs.run_all(wanted, self.store, self._draw_methods, self.executor)
         say(f"Wrote {self.stem}.png, .pdf and .csv.")
         self._draw_sheet()
         self._draw_ascent()
@@ -71,6 +72,7 @@ class Figure2:
         runs.run_all(
             (self._run(bar.subject, cell) for bar in ensembles for _, cell in self._cells()),
             self.store,
+            executor=self.executor,
         )
 
         def miou(subject: recipes.Ensemble | None, cell: Cell, seed: int) -> float | None:

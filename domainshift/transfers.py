@@ -72,6 +72,7 @@ class Command:
         )
         self._strength = cli.strength_flag()
         self._precision = cli.precision_flag()
+        self._executor = cli.executor_flags()
         self._transfers: dict[str, Transfer] = {}
 
     @property
@@ -96,7 +97,7 @@ class Command:
         mean: bool = False,
         measure: str = "accuracy",
     ) -> None:
-        store = self.store
+        executor, store = self._executor(), self.store
         for task in self.tasks:
             try:
                 self._transfers[task] = load(task)
@@ -113,7 +114,7 @@ class Command:
             for method in COLOURS
         ]
         redraw = functools.partial(self._draw, title, tables, mean, measure)
-        runs.run_all(filter(None, wanted), store, redraw)
+        runs.run_all(filter(None, wanted), store, redraw, executor)
         self._draw_distances(tables)
 
     def run(self, table: Table, method: str, task: str, seed: int = 0) -> runs.Run | None:

@@ -27,6 +27,7 @@ SIZE = cli.size_flag()
 STEPS = cli.steps_flag(f"{ERM.steps:,}")
 ASCENT_STEPS = flags.DEFINE_integer("ascent_steps", ADA.ascent_steps, "Steps of the ascent.")
 PRECISION = cli.precision_flag()
+EXECUTOR = cli.executor_flags()
 
 
 def sources(known: list[str]) -> list[str]:
@@ -38,6 +39,7 @@ def sources(known: list[str]) -> list[str]:
 
 def main() -> None:
     steps, size, on_camvid = STEPS.value or ERM.steps, cli.size(SIZE), DATASET.value == "camvid"
+    executor = EXECUTOR()
     shared: dict[str, Any] = {
         "backbone": BACKBONE.value,
         "steps": steps,
@@ -63,7 +65,8 @@ def main() -> None:
     )
     columns = [shifts.UNSEEN, shifts.SEEN] if on_camvid else shifts.CONDITIONS
     stem = folder / ("fig2_camvid" if on_camvid else "fig2")
-    Figure2(grid, columns, bars, RUNS.value, "\n".join([setting, *notes]), stem).make(on_camvid)
+    setting = "\n".join([setting, *notes])
+    Figure2(grid, columns, bars, RUNS.value, setting, stem, executor).make(on_camvid)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from absl import flags
 
 from domainshift import cli, files
 from domainshift.report import output
-from domainshift.report.theory import draw
 
 OUT = flags.DEFINE_string("out", "out/theory", "Folder for the figure and its numbers.")
 SEED = flags.DEFINE_integer("seed", 0, "Seed of the head and the examples.", lower_bound=0)
@@ -19,7 +18,9 @@ GAMMAS = np.logspace(-1, 4, 41).tolist()
 
 
 def main() -> None:
-    from ada import theory  # imports Keras, which --help should not wait for
+    # These import Keras and matplotlib, which --help should not wait for.
+    from ada import theory
+    from domainshift.report.theory import draw
 
     folder = files.writable_folder(OUT.value)
     random = np.random.default_rng(SEED.value)

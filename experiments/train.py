@@ -29,6 +29,7 @@ RULE = flags.DEFINE_enum(
     "rule", None, recipes.Ensemble.rules, "ADA: how an ensemble answers: logit, or mean on pixels."
 )
 STRENGTH = cli.strength_flag()
+EXECUTOR = cli.executor_flags()
 
 Flags = dict[str, flags.FlagHolder[Any]]
 SHARED: Flags = {
@@ -162,7 +163,9 @@ def segmentation() -> runs.Run:
 def main() -> None:
     cli.require_own_flags(TASK, FLAGS_OF_TASK)
     cli.require_own_flags(METHOD, FLAGS_OF_METHOD)
-    single.train(segmentation() if TASK.value == "segmentation" else classification(), OUT.value)
+    executor = EXECUTOR()
+    run = segmentation() if TASK.value == "segmentation" else classification()
+    single.train(run, OUT.value, executor)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ FEATURE_LENGTH = 16.0
 
 def encoded(run: Run, folder: Path) -> Benchmark:
     """The data as the run's network reads it. Pretrained features are kept in `folder`."""
-    raw, encoding = run.benchmark, getattr(run.recipe, "encoding", "raw")
+    raw, encoding = run.benchmark, run.encoding
     if encoding == "raw":
         return dataclasses.replace(raw, unlabelled=run.unlabelled)
     encoder: Encoder = functools.partial(_pretrained, encoding, folder)

@@ -1,16 +1,15 @@
 """Shows a plan's progress and the time that it has left."""
 
-import contextlib
 import datetime
+import logging
+import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-
-from rich import progress
-from rich.console import Console
+from collections.abc import Sequence
+from typing import Self
 
 from domainshift.runs.run import Run
 
-# Without a terminal there is no bar, so a line is printed this often.
+# Without a terminal there are no bars, so a line is printed this often.
 LOG_SECONDS = 60
 
 
@@ -18,50 +17,90 @@ def say(text: str) -> None:
     print(text, flush=True)
 
 
+def quiet_backend() -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    logging.getLogger("tensorflow").addFilter(_is_not_about_tracing)
+
+
+def _is_not_about_tracing(entry: logging.LogRecord) -> bool:
+    # Every run builds a new model, which TensorFlow takes for needless tracing.
+    return "retracing" not in entry.getMessage()
+
+
 class Tracker:
-    """Estimates the time left from the work done so far, in which rounds count too."""
+    """A bar for each run under way. The time left follows from the work done, rounds included."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
+        from rich import console, progress
+
+        # Lines then carry their run's number, as they no longer stand under its name.
+        self.side_by_side = False
         self._left = {run: run.work() for run in runs}
-        self._count = len(runs)
-        self._done = self._seconds = 0.0
+        self._count, self._dropped = len(runs), 0
+        self._numbers: dict[Run, int] = {}
+        self._steps: dict[Run, int] = {}
+        self._tasks: dict[Run, progress.TaskID] = {}
+        self._done = 0.0
+        self._started = self._logged = time.monotonic()
+        screen = console.Console()
+        self._bars = progress.Progress(
+            progress.BarColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            console=screen,
+            transient=True,
+            disable=not screen.is_terminal,
+        )
+
+    def __enter__(self) -> Self:
+        if not self._bars.disable:
+            self._bars.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if not self._bars.disable:
+            self._bars.stop()
 
     def drop(self, run: Run) -> None:
-        """Forgets a run that is finished, here or by another process."""
-        self._left.pop(run, None)
+        """Forgets a run that another process has finished."""
+        del self._left[run]
+        self._dropped += run not in self._numbers
 
-    @contextlib.contextmanager
-    def running(self, run: Run) -> Iterator[Callable[[int], None]]:
-        """Shows one run. Gives the function to call with its steps done."""
-        say(f"[{self._count - len(self._left) + 1}/{self._count}] {run}")
-        console = Console()
-        bar = progress.Progress(
-            progress.BarColumn(),
-            progress.TextColumn("{task.description}"),
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-        )
-        task = bar.add_task("starting", total=self._left[run])
-        steps = run.training.total_steps
-        started = logged = time.monotonic()
+    def start(self, run: Run) -> None:
+        number = self._numbers.setdefault(run, len(self._numbers) + self._dropped + 1)
+        say(f"[{number}/{self._count}] {run}")
+        self._steps[run] = 0
+        self._tasks[run] = self._bars.add_task(f"{self._tag(run)}starting", total=self._left[run])
 
-        def on_step(step: int) -> None:
-            nonlocal logged
-            now, work = time.monotonic(), run.work(step)
-            status = f"step {step:,} of {steps:,}{self.time_left(work, now - started)}"
-            bar.update(task, completed=work, description=status)
-            if bar.disable and now - logged > LOG_SECONDS:
-                logged = now
-                say(f"    {status}")
+    def step(self, run: Run, step: int) -> None:
+        self._steps[run] = step
+        status = self._status(run) + self.time_left()
+        self._bars.update(self._tasks[run], completed=run.work(step), description=status)
+        if self._bars.disable and (now := time.monotonic()) - self._logged > LOG_SECONDS:
+            self._logged = now
+            say(f"    {'; '.join(map(self._status, self._steps))}{self.time_left()}")
 
-        with bar:
-            yield on_step
-        self._seconds += time.monotonic() - started
+    def note(self, run: Run | None, text: str) -> None:
+        say(f"    {self._tag(run)}{text}")
+
+    def interrupt(self, run: Run) -> None:
+        del self._steps[run]
+        self._bars.remove_task(self._tasks.pop(run))
+
+    def finish(self, run: Run, summary: str) -> None:
+        self.interrupt(run)
         self._done += self._left.pop(run)
+        self.note(run, summary + self.time_left())
 
-    def time_left(self, work: float = 0.0, seconds: float = 0.0) -> str:
-        if self._done + work < 100 or not self._left:  # the first steps include compiling
+    def time_left(self) -> str:
+        under_way = sum(run.work(step) for run, step in self._steps.items())
+        if self._done + under_way < 100 or not self._left:  # the first steps include compiling
             return ""
-        left = (self._seconds + seconds) / (self._done + work) * (sum(self._left.values()) - work)
+        pace = (time.monotonic() - self._started) / (self._done + under_way)
+        left = pace * (sum(self._left.values()) - under_way)
         return f", about {datetime.timedelta(seconds=round(left))} left in all"
+
+    def _status(self, run: Run) -> str:
+        return f"{self._tag(run)}step {self._steps[run]:,} of {run.training.total_steps:,}"
+
+    def _tag(self, run: Run | None) -> str:
+        return f"[{self._numbers[run]}] " if run and self.side_by_side else ""

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
 from domainshift.data import Domain, Scenes, Source, Target
 from domainshift.errors import UserError
-from domainshift.recipes import Recipe, Training
+from domainshift.recipes import ADDA, Recipe, Training
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,20 @@ class Run:
     @property
     def segments(self) -> bool:
         return isinstance(self.benchmark.source, Scenes)
+
+    @property
+    def encoding(self) -> str:
+        return getattr(self.recipe, "encoding", "raw")
+
+    @cached_property
+    def shared_work(self) -> Hashable:
+        """Names what a process keeps from this run for the next, if anything."""
+        source = self.benchmark.source
+        if isinstance(self.recipe, ADDA):
+            return self.recipe, source.fingerprint
+        if self.encoding == "msda" and self.unlabelled:
+            return frozenset([source.unlabelled.fingerprint, self.unlabelled.fingerprint])
+        return None
 
     @property
     def members(self) -> list["Run"]:

@@ -1,30 +1,29 @@
 """Does any list of runs, skipping those that have a record."""
 
-import shutil
+import contextlib
 import time
 from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from domainshift import files
-from domainshift.recipes import DANN, Ensemble
-from domainshift.runs.encoding import encoded
-from domainshift.runs.progress import Tracker, say
+from domainshift.recipes import Ensemble
+from domainshift.runs import results, scheduler
+from domainshift.runs.job import Executor, Result
+from domainshift.runs.local import IN_PROCESS
+from domainshift.runs.progress import say
 from domainshift.runs.run import Run
 from domainshift.runs.store import Store
 
 # The most of a plan's time that goes to redrawing.
 DRAWING_SHARE = 0.05
-SHOWN_FRAMES = 4
 
 
-def shown_rows(size: int) -> np.ndarray:
-    """The frames whose segmentation a run keeps: evenly spaced, so that none is picked by eye."""
-    count = min(size, SHOWN_FRAMES)
-    return (2 * np.arange(count) + 1) * size // (2 * count)
-
-
-def run_all(runs: Iterable[Run], store: Store, redraw: Callable[[], None] = lambda: None) -> None:
+def run_all(
+    runs: Iterable[Run],
+    store: Store,
+    redraw: Callable[[], None] = lambda: None,
+    executor: Executor = IN_PROCESS,
+) -> None:
     """Writes one record for each run that lacks one, calling `redraw` on the way and at the end.
 
     Several processes may do this on one store: each run is done by one of them. A run that
@@ -40,29 +39,24 @@ def run_all(runs: Iterable[Run], store: Store, redraw: Callable[[], None] = lamb
     )
     for run in plan:
         say(f"  {run}")
-    tracker = Tracker(plan)
 
     def combine_ready() -> None:
         for ensemble in [e for e in ensembles if all(map(store.has_arrays, e.members))]:
             ensembles.remove(ensemble)
-            _combine(ensemble, store)
+            if store.record(ensemble) is None:
+                _combine(ensemble, store)
 
     combine_ready()
     failures, next_drawing = [], 0.0
-    # First take what no other process holds, then wait for the rest.
-    for wait in (False, True):
-        for run in list(plan):
-            with store.claim(run, wait) as claimed:
-                if not claimed:
-                    continue
-                try:
-                    if not store.has_arrays(run):
-                        _train(run, store, tracker)
-                except FloatingPointError as error:
-                    failures.append(f"{run}: {error}")
-                    say(f"    {error}")
-            plan.remove(run)
-            tracker.drop(run)
+    outcomes = scheduler.outcomes(
+        plan, executor, results.for_figures, store.folder, store.claim, store.has_arrays
+    )
+    with contextlib.closing(outcomes):
+        for run, outcome in outcomes:
+            if isinstance(outcome, Result):
+                store.write(run, outcome)
+            elif outcome:
+                failures.append(f"{run}: {outcome}")
             combine_ready()
             if (started := time.monotonic()) >= next_drawing:
                 redraw()
@@ -70,37 +64,6 @@ def run_all(runs: Iterable[Run], store: Store, redraw: Callable[[], None] = lamb
     redraw()
     if failures:
         raise FloatingPointError("\n".join(failures))
-
-
-def _train(run: Run, store: Store, tracker: Tracker) -> None:
-    from domainshift.runs import probes, training
-
-    started = time.monotonic()
-    with tracker.running(run) as on_step:
-        training.start()
-        data = encoded(run, store.folder / "features")
-        trained = training.train(run.training, data, on_step, store.checkpoints(run))
-        answers = training.predict(trained.model.network, data.targets)
-        if run.segments:
-            arrays = {
-                f"shown/{name}": maps[shown_rows(len(maps))] for name, maps in answers.items()
-            }
-            with files.atomic(store.network_path(run)) as draft:
-                trained.model.network.save(draft)
-        else:
-            arrays = {f"logits/{name}": logits for name, logits in answers.items()}
-        if reports := getattr(trained.model, "reports", ()):
-            arrays["examples"] = reports[0].examples
-        if isinstance(run.recipe, DANN) and data.targets:
-            target = next(iter(data.targets.values()))
-            measures, drawn = probes.probe(trained.model, data.source, target, not run.recipe.seed)
-            trained.measures.update(measures)
-            arrays |= drawn
-    fields = training.provenance(run, [trained])
-    record = training.score(run.benchmark.targets, answers, started, **fields)
-    store.write(run, record, arrays)
-    shutil.rmtree(store.checkpoints(run), ignore_errors=True)
-    say(f"    {record.summary}{tracker.time_left()}")
 
 
 def _combine(run: Run, store: Store) -> None:
@@ -121,4 +84,5 @@ def _combine(run: Run, store: Store) -> None:
         for name in targets:
             logits = np.stack([store.array(each, f"logits/{name}") for each in run.members])
             answers[name] = np.asarray(ada.ensemble.combine(logits, rule))
-    store.write(run, training.score(targets, answers, started, **training.provenance(run)), {})
+    record = training.score(targets, answers, started, **training.provenance(run))
+    store.write(run, Result(record, {}))

@@ -1,8 +1,8 @@
 """A folder with one model and its result, as `train` and `evaluate` write it."""
 
+import contextlib
 import dataclasses
 import hashlib
-import shutil
 import time
 import zipfile
 from collections.abc import Callable, Sequence
@@ -13,7 +13,10 @@ from domainshift import files
 from domainshift.data import SceneTarget, Target
 from domainshift.errors import UserError
 from domainshift.recipes import Ensemble
-from domainshift.runs.progress import Tracker, say
+from domainshift.runs import results, scheduler
+from domainshift.runs.job import Executor, Result
+from domainshift.runs.local import IN_PROCESS
+from domainshift.runs.progress import say
 from domainshift.runs.record import Record
 from domainshift.runs.run import Run
 
@@ -38,13 +41,13 @@ class Signature(NamedTuple):
         return self.output[-1] or 0
 
 
-def train(run: Run, out: str) -> None:
+def train(run: Run, out: str, executor: Executor = IN_PROCESS) -> None:
     folder = files.writable_folder(out)
     earlier = _own_result(folder, run.key)
     if earlier and (folder / MODEL).exists():
         say(f"This run is already finished in {folder}: {earlier.summary}")
     else:
-        _train(run, folder)
+        _train(run, folder, executor)
 
 
 def _own_result(folder: Path, key: str) -> Record | None:
@@ -55,33 +58,49 @@ def _own_result(folder: Path, key: str) -> Record | None:
     return earlier
 
 
-def _train(run: Run, folder: Path) -> None:
+def _train(run: Run, folder: Path, executor: Executor) -> None:
+    if isinstance(run.recipe, Ensemble):
+        result = _train_ensemble(run, run.recipe, folder, executor)
+    else:
+        (result,) = _exported([run], folder, executor)
+    assert result.network
+    _own_result(folder, run.key)  # another command may have finished there meanwhile
+    # The result lands first: a kill between the two leaves a folder that this command redoes.
+    with files.atomic(folder / MODEL) as draft:
+        draft.write_bytes(result.network)
+        dataclasses.replace(result.record, model_sha256=_sha256(draft)).write(folder / RESULT)
+    say(f"Wrote {folder / MODEL} and {folder / RESULT}.")
+
+
+def _exported(runs: Sequence[Run], folder: Path, executor: Executor) -> list[Result]:
+    finished = {}
+    outcomes = scheduler.outcomes(list(dict.fromkeys(runs)), executor, results.for_export, folder)
+    with contextlib.closing(outcomes):
+        for run, outcome in outcomes:
+            if not isinstance(outcome, Result):
+                raise FloatingPointError(outcome)
+            finished[run] = outcome
+    return [finished[run] for run in runs]
+
+
+def _train_ensemble(run: Run, recipe: Ensemble, folder: Path, executor: Executor) -> Result:
+    started, targets = time.monotonic(), run.benchmark.targets
+    unscored = Run(recipe, dataclasses.replace(run.benchmark, targets={}))
+    members = _exported(unscored.members, folder, executor)
+
     import ada
     from domainshift.runs import training
 
-    recipe, benchmark, started = run.recipe, run.benchmark, time.monotonic()
-    tracker, trained = Tracker(run.members), []
-    checkpoints = {member: folder / f"{member.key}.checkpoints" for member in run.members}
-    for member in run.members:
-        with tracker.running(member) as on_step:
-            training.start()
-            trained.append(training.train(member.training, benchmark, on_step, checkpoints[member]))
-    models = [each.model for each in trained]
-    # A single network is saved bare, so that it loads without this package.
-    final = ada.Ensemble(models, recipe.rule) if isinstance(recipe, Ensemble) else models[0].network
-    logits = training.predict(final, benchmark.targets)
-    fields = training.provenance(run, trained)
-    _own_result(folder, fields["key"])  # another command may have finished there meanwhile
-    # The result lands first: a kill between the two leaves a folder that this command redoes.
-    with files.atomic(folder / MODEL) as draft:
-        final.save(draft)
-        record = training.score(
-            benchmark.targets, logits, started, model_sha256=_sha256(draft), **fields
-        )
-        record.write(folder / RESULT)
-    for own in checkpoints.values():
-        shutil.rmtree(own, ignore_errors=True)
-    say(f"    {record.summary}\nWrote {folder / MODEL} and {folder / RESULT}.")
+    training.start()
+    networks = [results.loaded(member.network) for member in members if member.network]
+    ensemble = ada.Ensemble(networks, recipe.rule)
+    fields = training.provenance(run)
+    for member in members:
+        fields["rounds"] += member.record.rounds
+        fields["measures"] |= member.record.measures
+    record = training.score(targets, training.predict(ensemble, targets), started, **fields)
+    say(f"{recipe}: {record.summary}")
+    return Result(record, {}, results.saved(ensemble))
 
 
 def evaluate(

@@ -8,6 +8,7 @@ import numpy as np
 
 from domainshift import files
 from domainshift.recipes import Training
+from domainshift.runs.job import Result
 from domainshift.runs.record import Record
 from domainshift.runs.run import Run
 
@@ -32,26 +33,26 @@ class Store:
     def network_path(self, run: Run) -> Path:
         return self._path(run, ".keras")
 
-    def checkpoints(self, run: Run) -> Path:
-        return self._path(run, ".checkpoints")
-
     def array(self, run: Run, name: str) -> np.ndarray:
         return files.read_array(self._path(run, ".npz"), name)
 
-    def write(self, run: Run, record: Record, arrays: dict[str, np.ndarray]) -> None:
+    def write(self, run: Run, result: Result) -> None:
         # The record comes last: a run counts as finished once it exists.
+        if result.network:
+            with files.atomic(self.network_path(run)) as draft:
+                draft.write_bytes(result.network)
         if isinstance(run.recipe, Training):
             with files.atomic(self._path(run, ".npz")) as draft:
-                np.savez(draft, allow_pickle=False, **arrays)
-        record.write(self._path(run, ".json"))
+                np.savez(draft, allow_pickle=False, **result.arrays)
+        result.record.write(self._path(run, ".json"))
 
     @contextlib.contextmanager
-    def claim(self, run: Run, wait: bool) -> Iterator[bool]:
+    def claim(self, run: Run) -> Iterator[bool]:
         """Whether this process gets to do the run. A claim dies with its process."""
         import filelock
 
         try:
-            held = filelock.FileLock(self._path(run, ".lock")).acquire(blocking=wait)
+            held = filelock.FileLock(self._path(run, ".lock")).acquire(blocking=False)
         except filelock.Timeout:
             yield False
         else:

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -91,17 +91,16 @@ def score(
     return record
 
 
-def provenance(run: Run, trained: Sequence[Trained] = ()) -> dict[str, Any]:
+def provenance(run: Run, trained: Trained | None = None) -> dict[str, Any]:
     """The fields of a record that say how its model was trained."""
     return {
         "key": run.key,
         "recipe": run.recipe.settings(),
         "source": describe(run.benchmark.source),
         "unlabelled": run.unlabelled and describe(run.unlabelled),
-        "measures": {name: value for each in trained for name, value in each.measures.items()},
+        "measures": dict(trained.measures) if trained else {},
         "rounds": [
             {name: value for name, value in vars(report).items() if name != "examples"}
-            for each in trained
-            for report in getattr(each.model, "reports", ())
+            for report in getattr(trained and trained.model, "reports", ())
         ],
     }

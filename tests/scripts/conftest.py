@@ -25,7 +25,8 @@ def command(tmp_path):
         done = subprocess.run(
             [sys.executable, "-c", LAUNCHER, without, *line.split()],
             cwd=tmp_path,
-            env={**os.environ, **environment},
+            # One usable core keeps the runs in one process, which loads the backend once.
+            env={**os.environ, "LOKY_MAX_CPU_COUNT": "1", **environment},
             capture_output=True,
             text=True,
         )

@@ -20,8 +20,8 @@ def trained(monkeypatch):
     """The models trained during the test, with their recipes and data, in order."""
     calls, train = [], training.train
 
-    def noted(recipe, data, on_step):
-        result = train(recipe, data, on_step)
+    def noted(recipe, data, *rest):
+        result = train(recipe, data, *rest)
         calls.append((recipe, data, result.model))
         return result
 
@@ -54,7 +54,7 @@ def test_a_stopped_plan_goes_on_and_an_ensemble_reuses_its_runs(store, benchmark
 
 def test_a_run_that_another_process_holds_is_left_for_last(store, benchmark, trained):
     first, second = (Run(ERM(**SHORT, seed=seed), benchmark) for seed in (0, 1))
-    claim = store.claim(first, wait=False)
+    claim = store.claim(first)
     assert claim.__enter__()
     runs.run_all([first, second], store, redraw=lambda: claim.__exit__(None, None, None))
     assert [recipe for recipe, *_ in trained] == [second.recipe, first.recipe]

@@ -1,0 +1,87 @@
+"""What goes to a worker, what comes back, and what an executor has to offer."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from domainshift.recipes import Trained
+from domainshift.runs.record import Record
+from domainshift.runs.run import Benchmark, Run
+
+
+class Result(NamedTuple):
+    """All that a run leaves. `network` is the content of a `.keras` file."""
+
+    record: Record
+    arrays: dict[str, np.ndarray]
+    network: bytes | None = None
+
+
+# Takes a run, its data as the network read it, its model, and the `time.monotonic` of its start.
+Finish = Callable[[Run, Benchmark, Trained, float], Result]
+
+
+@dataclass(frozen=True)
+class Job:
+    """Runs for one worker. `folder` takes checkpoints and features, if the worker can reach it."""
+
+    runs: list[Run]
+    finish: Finish
+    folder: Path | None
+
+    def checkpoints(self, run: Run) -> Path | None:
+        return self.folder and self.folder / f"{run.key}.checkpoints"
+
+
+class Stepped(NamedTuple):
+    key: str
+    step: int
+
+
+class Said(NamedTuple):
+    text: str
+
+
+class Finished(NamedTuple):
+    key: str
+    outcome: Result | FloatingPointError
+
+
+class Ended(NamedTuple):
+    """A job's last message."""
+
+    error: BaseException | None = None
+
+
+Message = Stepped | Said | Finished | Ended
+Tell = Callable[[Message], None]
+
+
+class WorkerDiedError(ChildProcessError):
+    """Names the worker. Its job can be tried again."""
+
+
+class Worker(Protocol):
+    """A process that does one job after another, and keeps what they have in common."""
+
+    def do(self, job: Job, tell: Tell) -> None:
+        """Passes on the job's messages up to `Ended`, or raises `WorkerDiedError`."""
+
+    def stop(self) -> None:
+        """Ends the process at once. Another thread may be in `do`."""
+
+
+class Crew(NamedTuple):
+    """How many workers there is room for now, and how to start the one in a given place."""
+
+    size: Callable[[], int]
+    start: Callable[[int], Worker]
+
+
+class Executor(Protocol):
+    def crew(self, runs: Sequence[Run]) -> contextlib.AbstractContextManager[Crew]:
+        """Workers to suit these runs."""
