@@ -3,17 +3,42 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from dann import collapse
 from dann.two_domains import TwoDomainModel
-from feature_model import FusedAdam, backend
+from feature_model import FusedAdam, backend, checks
 from feature_model.backend import Tensor
+from feature_model.feeds import Pool
+from feature_model.losses import ExampleLoss
 from feature_model.progress import Progress
 
 PROBE_SIZE = 256
 # The most that a trained network's loss can be, as a share of chance.
 TRAINED = 0.9
+# The commonest answer's share of the target: at most, before adapting; at least, in a collapse.
+VARIED, UNIFORM = 0.7, 0.9
+LEAST_PROBE = 32
+
+
+@keras.saving.register_keras_serializable("dann")
+class TwoRateAdam(FusedAdam):
+    """Adam whose first `slow_weights` weights learn at `slow_share` of its rate."""
+
+    def __init__(
+        self, *args: Any, slow_weights: int, slow_share: float = 0.01, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.slow_weights, self.slow_share = slow_weights, checks.number("slow_share", slow_share)
+
+    def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
+        slow = self._get_variable_index(variable) < self.slow_weights
+        super().update_step(gradient, variable, learning_rate * (self.slow_share if slow else 1))
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"slow_weights": self.slow_weights, "slow_share": self.slow_share}
+        return {**super().get_config(), **own}
 
 
 @keras.saving.register_keras_serializable("dann")
@@ -23,6 +48,9 @@ class ADDA(TwoDomainModel):
     The first `fit` keeps a frozen copy of the weights, which gives the source's features. The
     extractor is then trained in place until the domain head takes its target features for those.
     The label head gets no gradient, and the source's labels only show that the network is trained.
+
+    Args:
+        stop_on_collapse: raise `CollapseError` if a classifier comes to give the target one class.
 
     Example:
         model = dann.ADDA(trained_network)
@@ -38,9 +66,11 @@ class ADDA(TwoDomainModel):
         network: keras.Model | None = None,
         *,
         domain_head: keras.Layer | None = None,
+        stop_on_collapse: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(network, domain_head, adapts=True, **kwargs)
+        self.stop_on_collapse = bool(stop_on_collapse)
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         super().build(input_shape)
@@ -58,7 +88,7 @@ class ADDA(TwoDomainModel):
             return ops.mean(ops.softplus(self.discriminator.logits(features, training=False)))
 
         def objective() -> tuple[Tensor, Any]:
-            with keras.StatelessScope(list(zip(self.network.weights, self._copy, strict=True))):
+            with self._as_the_copy():
                 source = self.split.forward(x, training=False)
             # In inference mode like the copy: dropout in one domain alone would give it away.
             features = self.split.forward(target, training=False).features
@@ -80,8 +110,9 @@ class ADDA(TwoDomainModel):
         return backend.descend(self, objective, *state)
 
     def default_optimizer(self) -> keras.optimizers.Optimizer:
-        """The paper's: Adam at 2e-4, with β₁ = 0.5."""
-        return FusedAdam(2e-4, beta_1=0.5, epsilon=1e-8)
+        """The paper's Adam, with the network at 1% of the rate, or it outruns the domain head."""
+        slow = len(self.network.trainable_weights)
+        return TwoRateAdam(2e-4, beta_1=0.5, epsilon=1e-8, slow_weights=slow)
 
     def method_callbacks(self, progress: Progress) -> list[keras.callbacks.Callback]:
         probe = progress.feed.sample(PROBE_SIZE)
@@ -95,7 +126,35 @@ class ADDA(TwoDomainModel):
                 self.has_copy.assign(1.0)
 
         copier = keras.callbacks.LambdaCallback(on_epoch_begin=keep_copy)
-        return [*super().method_callbacks(progress), copier]
+        callbacks, target = [*super().method_callbacks(progress), copier], progress.feeds["target"]
+        # Only a random sample shows a collapse: a stream's first batches may hold one class.
+        if (
+            self.stop_on_collapse
+            and isinstance(target, Pool)
+            and target.size >= LEAST_PROBE
+            and ExampleLoss(self.loss, self.split).classifies
+            and len(self.split.output.shape) == 2
+        ):
+            callbacks.append(_Guard(target.sample(PROBE_SIZE).x))
+        return callbacks
+
+    def commonest_shares(self, x: np.ndarray) -> tuple[float, float]:
+        """The share of `x` that gets the commonest answer, before the adaptation and now."""
+
+        def share() -> float:
+            logits = ops.convert_to_numpy(self.split.forward(x, training=False).logits)
+            answers = logits > 0 if self.split.is_binary else logits.argmax(-1)
+            return float(np.unique(answers, axis=0, return_counts=True)[1].max() / len(x))
+
+        with self._as_the_copy():
+            before = share()
+        return before, share()
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "stop_on_collapse": self.stop_on_collapse}
+
+    def _as_the_copy(self) -> keras.StatelessScope:
+        return keras.StatelessScope(list(zip(self.network.weights, self._copy, strict=True)))
 
     def _require_trained(self, x: Tensor, y: Tensor) -> None:
         prediction = self(x)
@@ -107,4 +166,18 @@ class ADDA(TwoDomainModel):
             raise ValueError(
                 f"ADDA adapts a trained network, but this one is at chance on the source (loss "
                 f"{loss:.3g}). Fit it on the source first."
+            )
+
+
+class _Guard(keras.callbacks.Callback):
+    def __init__(self, probe: np.ndarray) -> None:
+        super().__init__()
+        self._probe = probe
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        before, now = self.model.commonest_shares(self._probe)
+        if before <= VARIED and now >= UNIFORM:
+            raise collapse.CollapseError(
+                f"ADDA collapsed by epoch {epoch + 1}: {now:.0%} of the target gets one class, up "
+                f"from {before:.0%}. Lower the learning rate or take fewer steps."
             )

@@ -66,7 +66,15 @@ class TwoDomainModel(FeatureModel):
         size, steps = progress.feed.batch_size, progress.steps_per_epoch
         try:
             # Another seed, or equal-sized domains would pair the same rows in every pass.
-            feed = feeds.unlabelled(target, self.split.check_shape, size, steps, shuffle, seed + 1)
+            feed = feeds.unlabelled(
+                target,
+                self.split.check_shape,
+                size,
+                steps,
+                shuffle,
+                seed + 1,
+                progress.feed.augment,
+            )
         except ValueError as error:
             raise ValueError(f"In the target: {error}") from None
         progress.feeds["target"] = feed

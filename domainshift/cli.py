@@ -11,6 +11,7 @@ from domainshift.data import SCENE_SIZE
 from domainshift.errors import UserError
 from domainshift.recipes import PAPER_STEPS, PRECISIONS, SAMPLE_STEPS, segmentation
 from domainshift.runs.progress import quiet_backend
+from domainshift.runs.together import GROUP_SIZE, LARGEST_GROUP
 
 # `--help` then lists the flags below under the script that asks for them.
 flags.disclaim_key_flags()
@@ -46,12 +47,19 @@ def executor_flags() -> Callable[[], runs.Executor]:
         "Runs to train side by side. Unset, as many as the cores and the memory have room for.",
         lower_bound=1,
     )
+    together = flags.DEFINE_integer(
+        "together",
+        None,
+        f"JAX: digit runs that a worker trains as one stack. Unset, {GROUP_SIZE} on a GPU, else 1.",
+        lower_bound=1,
+        upper_bound=LARGEST_GROUP,
+    )
 
     def executor() -> runs.Executor:
         require_own_flags(kind, {"ray": [address]})
         if kind.value == "ray":
-            return runs.Cluster(address.value, workers.value)
-        return runs.Local(workers.value)
+            return runs.Cluster(address.value, workers.value, together.value)
+        return runs.Local(workers.value, together.value)
 
     return executor
 

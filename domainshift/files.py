@@ -12,6 +12,9 @@ import numpy as np
 
 from domainshift.errors import UserError
 
+# For what this machine can make again: features and compiled code.
+CACHE = Path("~/.cache/ada-dann")
+
 
 def writable_folder(path: str | os.PathLike[str]) -> Path:
     """Creates the folder if need be, and proves that it takes a file."""

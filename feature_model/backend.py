@@ -180,8 +180,8 @@ def mapped_loop(train_step: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def keep_compilations(folder: Path) -> None:
-    """JAX on an accelerator: keeps compiled code between processes, unless the user already does."""
-    if NAME == "jax" and not on_cpu() and jax.config.jax_compilation_cache_dir is None:
+    """JAX on an accelerator: keeps compiled code for later processes, unless that is set."""
+    if NAME == "jax" and not on_cpu() and not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(folder))
 
 

@@ -14,6 +14,7 @@ from feature_model.examples import Examples
 KEPT_STREAM_EXAMPLES = 512
 
 OnePass = Callable[[], Iterable[Examples]]
+Augment = Callable[[tuple[np.ndarray, ...], np.random.Generator], tuple[np.ndarray, ...]]
 
 
 class Feed(abc.ABC):
@@ -22,7 +23,10 @@ class Feed(abc.ABC):
     Attributes:
         source: the given examples. Of a stream, only the first few are at hand.
         reread: reads the dataset that they came from, if any, without moving the feed.
+        augment: changes the source's rows each time that they are drawn.
     """
+
+    augment: Augment | None = None
 
     def __init__(self, source: Examples, batch_size: int, reread: OnePass | None) -> None:
         self.source, self.batch_size, self.reread = source, batch_size, reread
@@ -61,8 +65,10 @@ class Pool(Feed):
         seed: int,
         folder: Path | None = None,
         reread: OnePass | None = None,
+        augment: Augment | None = None,
     ) -> None:
         super().__init__(source, min(batch_size, source.size), reread)
+        self.augment = augment
         self._shuffle = shuffle
         self._random = np.random.default_rng(seed)
         self._queue = np.arange(0)
@@ -86,13 +92,20 @@ class Pool(Feed):
     def rows(self, rows: np.ndarray) -> Examples:
         given = rows < self.source.size
         if given.all():
-            return self.source.rows(rows)
+            return self._given(rows)
         # The source's places are filled with the first added row, and then overwritten.
         batch = self.added.examples.rows(np.maximum(rows - self.source.size, 0))
         if given.any():
-            for part, own in zip(batch.as_batch(), self.source.as_batch(), strict=True):
-                part[given] = own[rows[given]]
+            for part, own in zip(
+                batch.as_batch(), self._given(rows[given]).as_batch(), strict=True
+            ):
+                part[given] = own
         return batch
+
+    def _given(self, rows: np.ndarray) -> Examples:
+        """Added rows are never augmented: that would undo what made them hard."""
+        batch = self.source.rows(rows)
+        return Examples(*self.augment(batch.as_batch(), self._random)) if self.augment else batch
 
     def draw(self, size: int) -> np.ndarray:
         """The numbers of up to `size` rows, drawn without replacement."""
@@ -184,6 +197,7 @@ def unlabelled(
     steps: int,
     shuffle: bool,
     seed: int,
+    augment: Augment | None,
 ) -> Feed:
     """A checked feed of inputs. Any labels in a dataset are dropped unread.
 
@@ -192,7 +206,9 @@ def unlabelled(
     if not examples.is_dataset(data):
         inputs = examples.read_unlabelled(data)
         check_shape(inputs.x.shape)
-        return Pool(inputs, batch_size, 1, shuffle, seed)
+        return Pool(inputs, batch_size, 1, shuffle, seed, augment=augment)
+    if augment:
+        raise ValueError("`augment` needs arrays in both domains. Received a dataset.")
 
     def checked(batches: Iterator[Examples]) -> Iterator[Examples]:
         for batch in batches:

@@ -102,6 +102,7 @@ class FeatureModel(keras.Model):
         validation_batch_size: int | None = None,
         validation_freq: Any = 1,
         *,
+        augment: feeds.Augment | None = None,
         checkpoint_dir: str | os.PathLike[str] | None = None,
         checkpoint_seconds: float = 60,
         **method_inputs: Any,
@@ -111,6 +112,8 @@ class FeatureModel(keras.Model):
         An epoch is ⌈source size / batch size⌉ steps, whatever a method adds to the source.
 
         Args:
+            augment: takes a batch's `(x, y[, weight])` and a NumPy generator, and returns changed
+                copies. Unlike a layer, it can move an image and its mask alike.
             checkpoint_dir: a folder from which the same call goes on after a kill, to the same
                 result. A fit that ends well removes its checkpoint.
             checkpoint_seconds: the time between checkpoints.
@@ -139,10 +142,10 @@ class FeatureModel(keras.Model):
                     seed = saved["seed"]
 
             if examples.is_dataset(x):
-                if y is not None or sample_weight is not None or validation_split:
+                if y is not None or sample_weight is not None or validation_split or augment:
                     raise ValueError(
-                        "A dataset carries its own labels and weights: `y`, `sample_weight` and "
-                        "`validation_split` need arrays."
+                        "A dataset carries its own labels and weights: `y`, `sample_weight`, "
+                        "`augment` and `validation_split` need arrays."
                     )
                 feed, steps = self._read(x, steps_per_epoch, class_weight, shuffle, seed, folder)
             else:
@@ -151,7 +154,9 @@ class FeatureModel(keras.Model):
                 if validation_split and validation_data is None:
                     arrays, validation_data = _hold_out(arrays, validation_split)
                 source = next(self.checked(iter([arrays]), class_weight))
-                feed = feeds.Pool(source, batch_size, self.pool_copies, shuffle, seed, folder)
+                feed = feeds.Pool(
+                    source, batch_size, self.pool_copies, shuffle, seed, folder, augment=augment
+                )
                 steps = math.ceil(source.size / batch_size)
             if feed.batch_size % (devices := backend.replicas(self)):
                 raise ValueError(
@@ -179,6 +184,7 @@ class FeatureModel(keras.Model):
                     "batch_size": feed.batch_size,
                     "source_size": feed.source.size if isinstance(feed, feeds.Pool) else None,
                     "shuffle": shuffle,
+                    "augment": augment and getattr(augment, "__name__", "a function"),
                     "class_weight": sorted((class_weight or {}).items()),
                     "validation_data": identity.of_validation(validation_data),
                     "validation_steps": validation_steps,

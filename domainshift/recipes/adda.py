@@ -19,6 +19,7 @@ class ADDA(ERM):
     """ERM for `steps`, then `dann.ADDA` for `adapt_steps` at `adapt_rate`."""
 
     method: ClassVar[str] = "adda"
+    version: ClassVar[int] = 2
 
     adapt_steps: int = 300
     adapt_rate: float = 2e-4

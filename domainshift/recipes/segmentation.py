@@ -29,6 +29,7 @@ class ERM(Training):
     Attributes:
         balance: a class's weight in the training loss is its share of the pixels to the power of
             −`balance`. 0 weighs all pixels alike.
+        crops: train on random views, by `feature_model.crop_and_mirror`.
     """
 
     method: ClassVar[str] = "fcn-erm"
@@ -36,8 +37,9 @@ class ERM(Training):
     backbone: str = "resnet50"
     steps: int = 4000
     batch_size: int = 8
-    learning_rate: float = 3e-4
+    learning_rate: float = 1e-3
     balance: float = 0.5
+    crops: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,6 +63,9 @@ class ERM(Training):
         return model
 
     def fit(self, model: "FeatureModel", x: Any, y: Any, **arguments: Any) -> "FeatureModel":
+        from feature_model import crop_and_mirror
+
+        arguments["augment"] = crop_and_mirror if self.crops else None
         return super().fit(model, x, y, class_weight=self.class_weight(y), **arguments)
 
     def class_weight(self, masks: np.ndarray) -> dict[int, float]:

@@ -50,7 +50,7 @@ class Training:
             value = getattr(self, field.name)
             if isinstance(value, int | float) and not 0 <= value < math.inf:
                 raise UserError(f"Received {field.name}={value}; expected a finite number ≥ 0.")
-            if isinstance(value, int) and field.type is not int:
+            if isinstance(value, int) and field.type not in (int, bool):
                 object.__setattr__(self, field.name, float(value))  # 1 and 1.0 are one recipe
         self.require("steps", self.steps > 0, "at least 1")
         self.require("batch_size", self.batch_size > 0, "at least 1")

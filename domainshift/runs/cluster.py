@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from domainshift.errors import UserError
-from domainshift.runs import resources
+from domainshift.runs import resources, together
 from domainshift.runs.job import Crew
 from domainshift.runs.progress import say
 from domainshift.runs.run import Run
@@ -26,10 +26,11 @@ Resources = dict[str, float]
 
 @dataclass(frozen=True)
 class Cluster:
-    """The Ray cluster whose head is at HOST:PORT. `workers` caps the runs at a time."""
+    """The Ray cluster whose head is at HOST:PORT. `workers` caps the jobs at a time."""
 
     address: str
     workers: int | None = None
+    together: int | None = None
 
     def __post_init__(self) -> None:
         match = re.fullmatch(r"[^/\s]+:(\d+)", self.address)
@@ -62,6 +63,7 @@ class Cluster:
                 # Nodes come and go. With none left, one worker waits for the next.
                 lambda: max(1, min(most, room(ray_worker.nodes(), ask))),
                 lambda place: ray_worker.RayWorker(ask, environment, parcels),
+                together.group_size(self.together, environment["KERAS_BACKEND"], "GPU" in ask),
             )
 
     @contextlib.contextmanager

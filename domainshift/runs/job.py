@@ -27,7 +27,10 @@ Finish = Callable[[Run, Benchmark, Trained, float], Result]
 
 @dataclass(frozen=True)
 class Job:
-    """Runs for one worker. `folder` takes checkpoints and features, if the worker can reach it."""
+    """Runs for one worker to train at once.
+
+    `folder` takes checkpoints and features, if the worker can reach it.
+    """
 
     runs: list[Run]
     finish: Finish
@@ -76,10 +79,15 @@ class Worker(Protocol):
 
 
 class Crew(NamedTuple):
-    """How many workers there is room for now, and how to start the one in a given place."""
+    """How many workers there is room for now, and how to start the one in a given place.
+
+    Attributes:
+        together: the most runs in a job.
+    """
 
     size: Callable[[], int]
     start: Callable[[int], Worker]
+    together: int = 1
 
 
 class Executor(Protocol):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
 
-from domainshift.runs import resources, work
+from domainshift.runs import resources, together, work
 from domainshift.runs.job import Crew, Ended, Job, Tell, WorkerDiedError
 from domainshift.runs.progress import say
 from domainshift.runs.run import Run
@@ -18,9 +18,10 @@ from domainshift.runs.run import Run
 
 @dataclass(frozen=True)
 class Local:
-    """Trains `workers` runs side by side. None takes as many as suit this machine."""
+    """Has `workers` processes, each with `together` runs at once. None suits this machine."""
 
     workers: int | None = None
+    together: int | None = None
 
     def count(self, runs: Sequence[Run]) -> int:
         if self.workers or len(runs) == 1:
@@ -37,12 +38,19 @@ class Local:
 
     @contextlib.contextmanager
     def crew(self, runs: Sequence[Run]) -> Iterator[Crew]:
-        count = self.count(runs)
+        count, group = self.count(runs), self._group_size(runs)
         if count == 1:
-            yield Crew(lambda: 1, lambda place: ThisProcess())
+            yield Crew(lambda: 1, lambda place: ThisProcess(), group)
             return
         say(f"Training in {count} worker processes.")
-        yield Crew(lambda: count, lambda place: OtherProcess(place, count))
+        yield Crew(lambda: count, lambda place: OtherProcess(place, count), group)
+
+    def _group_size(self, runs: Sequence[Run]) -> int:
+        if sum(together.kind(run) is not None for run in runs) < 2:
+            return 1
+        from feature_model import backend
+
+        return together.group_size(self.together, backend.NAME, not backend.on_cpu())
 
 
 IN_PROCESS = Local(workers=1)

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import functools
+import math
 import queue
 import shutil
 import threading
@@ -11,6 +12,7 @@ from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from domainshift.runs import together
 from domainshift.runs.job import (
     Crew,
     Ended,
@@ -108,15 +110,18 @@ class _Scheduler:
             place = self._places.get(number)
             if place and place.busy:
                 continue
-            runs = (yield from self._claim_runs(place)) if number < size else []
+            runs = (yield from self._claim_runs(place, size)) if number < size else []
             if runs:
                 self._start(number, runs)
             elif place:  # another driver may be waiting for its cores
                 self._places.pop(number).close()
 
-    def _claim_runs(self, place: _Place | None) -> Generator[tuple[Run, None], None, list[Run]]:
+    def _claim_runs(
+        self, place: _Place | None, size: int
+    ) -> Generator[tuple[Run, None], None, list[Run]]:
         """Returns the runs of that place's next job, and yields any that it finds done."""
         held = {other.shared for other in self._places.values()} - {None}
+        even_share = math.ceil((len(self.waiting) + len(self._claims)) / size)
 
         def rank(run: Run) -> int:
             """First what this worker has begun, and last what another has."""
@@ -124,17 +129,29 @@ class _Scheduler:
                 return 1
             return 0 if place and run.shared_work == place.shared else 2
 
-        for run in sorted(self.waiting, key=rank):
+        runs = yield from self._claim_first(sorted(self.waiting, key=rank), 1)
+        if runs and (room := min(self.crew.together, even_share) - 1):
+            runs += yield from self._claim_first(together.partners(runs[0], self.waiting), room)
+        return runs
+
+    def _claim_first(
+        self, candidates: list[Run], most: int
+    ) -> Generator[tuple[Run, None], None, list[Run]]:
+        runs: list[Run] = []
+        for run in candidates:
+            if len(runs) == most:
+                break
             with contextlib.ExitStack() as claim:
                 if not claim.enter_context(self.claim(run)):
                     continue
                 self.waiting.remove(run)
                 if not self.is_done(run):
                     self._claims[run] = claim.pop_all()
-                    return [run]
+                    runs.append(run)
+                    continue
             self.tracker.drop(run)
             yield run, None
-        return []
+        return runs
 
     def _start(self, number: int, runs: list[Run]) -> None:
         if number not in self._places:

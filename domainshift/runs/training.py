@@ -10,6 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from domainshift import files
 from domainshift.data import Domain, Gallery, SceneTarget, Target
 from domainshift.errors import UserError
 from domainshift.recipes import Trained, Training
@@ -25,6 +26,7 @@ PREDICTION_VALUES = 256 * 32 * 32 * 3
 def start() -> None:
     """Readies the backend, and frees what the last run built."""
     backend.run_ops_in_turn()
+    backend.keep_compilations(files.CACHE.expanduser() / "jax")
     keras.backend.clear_session()
 
 

@@ -1,27 +1,45 @@
 """Does a job, in whichever process gets it."""
 
 import contextlib
+import functools
 import io
 import time
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 
+from domainshift import files
 from domainshift.errors import UserError
 from domainshift.recipes import Trained
+from domainshift.runs import together
 from domainshift.runs.encoding import encoded
 from domainshift.runs.job import Ended, Finished, Job, Result, Said, Stepped, Tell
 from domainshift.runs.progress import quiet_backend
 from domainshift.runs.run import Benchmark, Run
 
 STEP_MESSAGE_SECONDS = 0.25
-# For a worker that cannot reach the driver's folder.
-OWN_FOLDER = Path("~/.cache/ada-dann")
 
 
 def do(job: Job, tell: Tell) -> None:
-    for run in job.runs:
-        tell(Finished(run.key, _outcome(run, job, tell)))
+    started = time.monotonic()
+    if len(job.runs) == 1:
+        (run,) = job.runs
+        tell(Finished(run.key, _outcome(lambda: job.finish(run, *train(run, job, tell), started))))
+        return
+    tellers = [step_teller(run, tell) for run in job.runs]
+
+    def on_step(step: int) -> None:
+        for teller in tellers:
+            teller(step)
+
+    seconds = None
+    for run, trained in together.train(job.runs, on_step):
+        seconds = seconds or (time.monotonic() - started) / len(job.runs)  # each run's share
+        if isinstance(trained, FloatingPointError):
+            tell(Finished(run.key, trained))
+        else:
+            own_start = time.monotonic() - seconds
+            finish = functools.partial(job.finish, run, run.benchmark, trained, own_start)
+            tell(Finished(run.key, _outcome(finish)))
 
 
 def do_for_driver(job: Job, tell: Tell) -> None:
@@ -43,7 +61,7 @@ def train(run: Run, job: Job, tell: Tell) -> tuple[Benchmark, Trained]:
     from domainshift.runs import training
 
     training.start()
-    data = encoded(run, (job.folder or OWN_FOLDER) / "features")
+    data = encoded(run, (job.folder or files.CACHE) / "features")
     return data, training.train(run.training, data, step_teller(run, tell), job.checkpoints(run))
 
 
@@ -59,10 +77,9 @@ def step_teller(run: Run, tell: Tell) -> Callable[[int], None]:
     return on_step
 
 
-def _outcome(run: Run, job: Job, tell: Tell) -> Result | FloatingPointError:
-    started = time.monotonic()
+def _outcome(result: Callable[[], Result]) -> Result | FloatingPointError:
     try:
-        return job.finish(run, *train(run, job, tell), started)
+        return result()
     except FloatingPointError as error:
         return FloatingPointError(str(error))  # without the traceback, which holds the model
 
