@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import inspect
 import itertools
 import random
 from collections.abc import Callable, Hashable, Sequence
@@ -170,6 +171,8 @@ def _require_alike(models: Sequence[ADA]) -> None:
     for index, settings in enumerate(others, 1):
         for difference in identity.differences(first, settings):
             raise ValueError(f"From model 0 to model {index}, {difference}; expected no change.")
+    if len({_functions(model) for model in models}) > 1:
+        raise ValueError("The models' loss or Lambda functions differ; expected the same objects.")
     for model in models:
         ascends = model.rounds > 0
         if model.mode != "pooled" or (
@@ -179,3 +182,9 @@ def _require_alike(models: Sequence[ADA]) -> None:
                 "The online mode, a calibrated step and rounds with learning batch normalisation "
                 "need each model's own `fit`."
             )
+
+
+def _functions(model: ADA) -> tuple[int, ...]:
+    """Those that a config knows only by name."""
+    parts = [getattr(layer, "function", None) for layer in model.split.all_layers]
+    return tuple(id(part) for part in [model.loss, *parts] if inspect.isfunction(part))

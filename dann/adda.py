@@ -111,7 +111,8 @@ class ADDA(TwoDomainModel):
 
     def default_optimizer(self) -> keras.optimizers.Optimizer:
         """The paper's Adam, with the network at 1% of the rate, or it outruns the domain head."""
-        slow = len(self.network.trainable_weights)
+        if not (slow := len(self.network.trainable_weights)):
+            raise ValueError("ADDA adapts a trained network, but this one has no weights to train.")
         return TwoRateAdam(2e-4, beta_1=0.5, epsilon=1e-8, slow_weights=slow)
 
     def method_callbacks(self, progress: Progress) -> list[keras.callbacks.Callback]:

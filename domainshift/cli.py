@@ -145,9 +145,9 @@ def classes(flag: flags.FlagHolder[Any]) -> int | list[str] | None:
     return int(names[0]) if names and len(names) == 1 and names[0].isdecimal() else names
 
 
-def ignore_label_flag() -> flags.FlagHolder[int | None]:
+def ignore_label_flag(unset: str) -> flags.FlagHolder[int | None]:
     return flags.DEFINE_integer(
-        "ignore_label", None, "Segmentation: the value of unlabelled pixels in masks/. Unset, 255."
+        "ignore_label", None, f"Segmentation: unlabelled pixels' value in masks/. Unset, {unset}."
     )
 
 

@@ -17,8 +17,8 @@ EVAL = flags.DEFINE_list("eval", None, "DATA,DATA to score the model on.", requi
 OUT = flags.DEFINE_string("out", None, "A folder for result.json.", required=True)
 DATA_DIR = cli.data_dir_flag()
 TASK = cli.task_flag()
-CLASSES = cli.classes_flag("the model's count")
-IGNORE_LABEL = cli.ignore_label_flag()
+CLASSES = cli.classes_flag("the training's")
+IGNORE_LABEL = cli.ignore_label_flag("the training's")
 
 
 def target(name: str, model: single.Signature) -> data.Target:
@@ -31,8 +31,10 @@ def target(name: str, model: single.Signature) -> data.Target:
         name,
         "test",
         DATA_DIR.value,
-        classes=cli.classes(CLASSES) or model.classes,
-        ignore_label=IGNORE_LABEL.value,
+        classes=cli.classes(CLASSES) or model.source.get("class_names", model.classes),
+        ignore_label=IGNORE_LABEL.value
+        if IGNORE_LABEL.present
+        else model.source.get("ignore_label"),
         size=(model.input[0] or data.SCENE_SIZE[0], model.input[1] or data.SCENE_SIZE[1]),
     )
     return scenes.as_target()

@@ -75,7 +75,7 @@ NETWORK = flags.DEFINE_enum(
 BACKBONE = cli.backbone_flag()
 SIZE = cli.size_flag()
 CLASSES = cli.classes_flag("the source's masks tell")
-IGNORE_LABEL = cli.ignore_label_flag()
+IGNORE_LABEL = cli.ignore_label_flag("255")
 
 FLAGS_OF_TASK: dict[str, list[flags.FlagHolder[Any]]] = {
     "classification": [*DIGIT_NETWORK.values(), NETWORK, *ADDA.values()],
@@ -97,6 +97,8 @@ def given(*groups: Flags) -> dict[str, Any]:
 def ada_recipe(kind: type[recipes.Ascending], rule: str, **settings: Any) -> recipes.Recipe:
     settings = {"eta": None} | settings | given(ADA)
     members = [kind(gamma=gamma, **settings) for gamma in cli.numbers(GAMMA)]
+    if RULE.present and len(members) == 1:
+        raise UserError("--rule belongs to an ensemble; give several values as --gamma=a,b,c.")
     return members[0] if len(members) == 1 else recipes.Ensemble.of(members, RULE.value or rule)
 
 

@@ -18,8 +18,8 @@ LOCK = "ada-dann.lock"
 
 
 @contextlib.contextmanager
-def held(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Keeps other fits out of the folder, and removes the checkpoint if the block ends well."""
+def held(path: str | os.PathLike[str], keep: bool) -> Iterator[Path]:
+    """Keeps other fits out of the folder, and unless `keep`, clears it if the block ends well."""
     import filelock  # plain training needs only Keras, its backend and NumPy
 
     folder = Path(path).expanduser().absolute()
@@ -27,14 +27,15 @@ def held(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)
     except filelock.Timeout:
-        raise RuntimeError(
+        raise BlockingIOError(
             f"Another fit is running in {folder}; expected one at a time. Wait for it, or give "
             "another `checkpoint_dir`."
         ) from None
     with lock:
         try:
             yield folder
-            (folder / CHECKPOINT).unlink(missing_ok=True)
+            if not keep:
+                (folder / CHECKPOINT).unlink(missing_ok=True)
         finally:
             (folder / DRAFT).unlink(missing_ok=True)
             if not (folder / CHECKPOINT).exists():

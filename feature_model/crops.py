@@ -14,13 +14,18 @@ def crop_and_mirror(
     Each new pixel is an old one, so no class is invented. Past its edge a picture is reflected.
     """
     count, height, width = arrays[0].shape[:3]
+    if any(array.ndim > 2 and array.shape[1:3] != (height, width) for array in arrays):
+        raise ValueError(
+            f"Received arrays of shapes {[array.shape for array in arrays]}; expected "
+            "channels-last images, and maps of the same height and width."
+        )
     views = tuple(array.copy() for array in arrays)
     for row in range(count):
         zoom = np.exp(random.uniform(*LOG_ZOOMS))
         down, across = (_places(side, zoom, random) for side in (height, width))
         across = across[:: random.choice([1, -1])]
         for view in views:
-            if view.shape[1:3] == (height, width):
+            if view.ndim > 2:
                 view[row] = view[row].take(down, 0).take(across, 1)
     return views
 

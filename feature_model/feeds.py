@@ -105,7 +105,16 @@ class Pool(Feed):
     def _given(self, rows: np.ndarray) -> Examples:
         """Added rows are never augmented: that would undo what made them hard."""
         batch = self.source.rows(rows)
-        return Examples(*self.augment(batch.as_batch(), self._random)) if self.augment else batch
+        if not self.augment:
+            return batch
+        given, views = batch.as_batch(), self.augment(batch.as_batch(), self._random)
+        before, after = ([np.shape(part) for part in parts] for parts in (given, views))
+        if after != before:
+            raise ValueError(
+                f"`augment` received arrays of shapes {before} and returned {after!r:.200}; "
+                "expected a tuple of the same shapes."
+            )
+        return Examples(np.asarray(views[0], given[0].dtype), *views[1:])
 
     def draw(self, size: int) -> np.ndarray:
         """The numbers of up to `size` rows, drawn without replacement."""

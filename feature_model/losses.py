@@ -7,6 +7,7 @@ import numpy as np
 from keras import losses, ops
 
 from feature_model.backend import Tensor
+from feature_model.pixel_loss import PixelCrossentropy
 from feature_model.split import Outputs, Split
 
 SPARSE = losses.SparseCategoricalCrossentropy
@@ -50,6 +51,11 @@ class ExampleLoss:
         self._loss = CLASS_OF_FUNCTION[loss]() if loss in CLASS_OF_FUNCTION else loss
         self._output_shape = split.output.shape
         self._takes_logits = False
+        if isinstance(self._loss, PixelCrossentropy) and split.squash:
+            raise ValueError(
+                f"PixelCrossentropy expects logits, but the network ends in a {split.squash}. "
+                "Remove that, or use `SparseCategoricalCrossentropy(ignore_class=...)`."
+            )
         if type(self._loss) in CLASS_OF_FUNCTION.values():
             config = self._loss.get_config()
             if split.ends_in_logits and not config["from_logits"]:

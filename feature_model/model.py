@@ -105,6 +105,7 @@ class FeatureModel(keras.Model):
         augment: feeds.Augment | None = None,
         checkpoint_dir: str | os.PathLike[str] | None = None,
         checkpoint_seconds: float = 60,
+        keep_checkpoint: bool = False,
         **method_inputs: Any,
     ) -> keras.callbacks.History:
         """As in Keras, on arrays or a batched dataset, with the data checked before step 1.
@@ -117,12 +118,14 @@ class FeatureModel(keras.Model):
             checkpoint_dir: a folder from which the same call goes on after a kill, to the same
                 result. A fit that ends well removes its checkpoint.
             checkpoint_seconds: the time between checkpoints.
+            keep_checkpoint: leave the last one, so that a kill before the model is saved costs
+                little. The caller removes the folder.
 
         Raises:
             ValueError: the data does not fit the network or the loss, or the checkpoint is
                 damaged or from another fit.
             OSError: the disk has no room for the pool or the checkpoints.
-            RuntimeError: another fit is running in `checkpoint_dir`.
+            BlockingIOError: another fit is running in `checkpoint_dir`.
             FloatingPointError: the loss or a weight became NaN or infinite.
         """
         if not self.compiled:
@@ -137,7 +140,9 @@ class FeatureModel(keras.Model):
         with contextlib.ExitStack() as cleanup:
             folder = saved = None
             if checkpoint_dir is not None:
-                folder = cleanup.enter_context(checkpoint_folder.held(checkpoint_dir))
+                folder = cleanup.enter_context(
+                    checkpoint_folder.held(checkpoint_dir, keep_checkpoint)
+                )
                 if saved := checkpoint_folder.read(folder):
                     seed = saved["seed"]
 
@@ -184,7 +189,7 @@ class FeatureModel(keras.Model):
                     "batch_size": feed.batch_size,
                     "source_size": feed.source.size if isinstance(feed, feeds.Pool) else None,
                     "shuffle": shuffle,
-                    "augment": augment and getattr(augment, "__name__", "a function"),
+                    "augment": getattr(augment, "__name__", type(augment).__name__),
                     "class_weight": sorted((class_weight or {}).items()),
                     "validation_data": identity.of_validation(validation_data),
                     "validation_steps": validation_steps,

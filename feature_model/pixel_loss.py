@@ -20,7 +20,9 @@ class PixelCrossentropy(keras.losses.SparseCategoricalCrossentropy):
     """
 
     def __init__(self, ignore_class: int | None = 255, **kwargs: Any) -> None:
-        kwargs = {"name": "pixel_crossentropy", "dtype": "float32", **kwargs, "from_logits": True}
+        kwargs = {"name": "pixel_crossentropy", "dtype": "float32", "from_logits": True, **kwargs}
+        if not kwargs["from_logits"] or kwargs.get("axis", -1) != -1:
+            raise ValueError(f"PixelCrossentropy takes logits on the last axis. Received: {kwargs}")
         super().__init__(ignore_class=ignore_class, **kwargs)
         self.ignored = ignore_class
 

@@ -150,6 +150,8 @@ def _product(layer: layers.Conv2D, x: Tensor, kernel: Tensor, for_input_gradient
 
 
 def _enlarge(layer: layers.UpSampling2D, x: Tensor) -> Tensor:
+    if None in tuple(x.shape[1:]):
+        return layer(x)
     return products.enlarge(ops.cast(x, layer.compute_dtype), layer.size)
 
 
@@ -179,5 +181,7 @@ def _pad(layer: layers.Conv2D, x: Tensor) -> Tensor:
 
 
 def _dense(layer: layers.Dense, x: Tensor) -> Tensor:
+    if layer.quantization_mode:  # quantised since the network was wrapped
+        return layer(x)
     x, kernel = ops.cast(x, layer.compute_dtype), ops.cast(layer.kernel, layer.compute_dtype)
     return layer.activation(add_bias(layer, products.matmul(x, ops.convert_to_tensor(kernel))))

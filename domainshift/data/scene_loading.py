@@ -67,6 +67,7 @@ def load_scenes(
         note=files.note or mask_classes.note,
         classes=len(mask_classes.names),
         class_names=mask_classes.names,
+        ignore_label=ignore_label,
         labels=mask_classes.labelled(masks),
     )
 

@@ -15,9 +15,14 @@ SCENE_SIZE = (192, 320)
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scenes(Source):
-    """Images to train on. `labels` is uint8 N×H×W, and `IGNORED` where a pixel has no class."""
+    """Images to train on. `labels` is uint8 N×H×W, and `IGNORED` where a pixel has no class.
+
+    Attributes:
+        ignore_label: the one that the masks were read with, if any was given.
+    """
 
     class_names: tuple[str, ...]
+    ignore_label: int | None = None
 
     def as_target(self) -> "SceneTarget":
         return SceneTarget(

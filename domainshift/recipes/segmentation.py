@@ -88,6 +88,11 @@ class ADA(ERM, Ascending):
     eta: float | None = 2.0
     ascent_steps: int = 50
 
+    @property
+    def min_steps(self) -> int:
+        """The rate falls to 0, so a round near the end would teach nothing."""
+        return min(self.paper_min_steps, self.steps // (self.rounds + 1))
+
 
 @dataclass(frozen=True, kw_only=True)
 class DANN(ERM):

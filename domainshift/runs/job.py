@@ -1,6 +1,7 @@
 """What goes to a worker, what comes back, and what an executor has to offer."""
 
 import contextlib
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +38,16 @@ class Job:
     folder: Path | None
 
     def checkpoints(self, run: Run) -> Path | None:
-        return self.folder and self.folder / f"{run.key}.checkpoints"
+        return self.folder and _checkpoints(self.folder, run)
+
+
+def _checkpoints(folder: Path, run: Run) -> Path:
+    return folder / f"{run.key}.checkpoints"
+
+
+def discard_checkpoints(folder: Path, run: Run) -> None:
+    """For once the run's result is written, or it has diverged."""
+    shutil.rmtree(_checkpoints(folder, run), ignore_errors=True)
 
 
 class Stepped(NamedTuple):

@@ -11,19 +11,22 @@ from pathlib import Path
 from typing import Any
 
 from domainshift import files
-from domainshift.data import Domain
+from domainshift.data import Domain, Scenes
 from domainshift.errors import UserError
 
 FORMAT_VERSION = 1
 
 
 def describe(data: Domain) -> dict[str, Any]:
-    return {
+    described = {
         "title": data.title,
         "note": data.note,
         "size": len(data),
         "fingerprint": data.fingerprint,
     }
+    if isinstance(data, Scenes):
+        described |= {"class_names": list(data.class_names), "ignore_label": data.ignore_label}
+    return described
 
 
 def environment() -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from domainshift.recipes import Ensemble
 from domainshift.runs import results, scheduler
-from domainshift.runs.job import Executor, Result
+from domainshift.runs.job import Executor, Result, discard_checkpoints
 from domainshift.runs.local import IN_PROCESS
 from domainshift.runs.progress import say
 from domainshift.runs.run import Run
@@ -57,6 +57,7 @@ def run_all(
                 store.write(run, outcome)
             elif outcome:
                 failures.append(f"{run}: {outcome}")
+            discard_checkpoints(store.folder, run)
             combine_ready()
             if (started := time.monotonic()) >= next_drawing:
                 redraw()

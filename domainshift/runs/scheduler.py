@@ -5,7 +5,6 @@ import contextlib
 import functools
 import math
 import queue
-import shutil
 import threading
 import time
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
@@ -211,8 +210,6 @@ class _Scheduler:
         self, run: Run, outcome: Result | FloatingPointError
     ) -> Iterator[tuple[Run, Outcome]]:
         with self._claims.pop(run):
-            if checkpoints := self.job_of([run]).checkpoints(run):
-                shutil.rmtree(checkpoints, ignore_errors=True)
             summary = outcome.record.summary if isinstance(outcome, Result) else str(outcome)
             self.tracker.finish(run, summary)
             yield run, outcome
@@ -227,7 +224,7 @@ class _Scheduler:
             if self._deaths[run] == ATTEMPTS:
                 raise WorkerDiedError(
                     f"{error}, on the last of {ATTEMPTS} attempts at {run}. If memory ran out, "
-                    "lower --workers."
+                    "lower --workers or --together."
                 )
             say(f"{error} during {run}. Trying again.")
             self.tracker.interrupt(run)

@@ -7,14 +7,14 @@ import time
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from domainshift import files
 from domainshift.data import SceneTarget, Target
 from domainshift.errors import UserError
 from domainshift.recipes import Ensemble
 from domainshift.runs import results, scheduler
-from domainshift.runs.job import Executor, Result
+from domainshift.runs.job import Executor, Result, discard_checkpoints
 from domainshift.runs.local import IN_PROCESS
 from domainshift.runs.progress import say
 from domainshift.runs.record import Record
@@ -27,10 +27,11 @@ MODEL, RESULT = "model.keras", "result.json"
 
 
 class Signature(NamedTuple):
-    """A model's shapes, for one example."""
+    """A model's shapes for one example, and its source as the record beside it describes that."""
 
     input: tuple[int | None, ...]
     output: tuple[int | None, ...]
+    source: dict[str, Any]
 
     @property
     def segments(self) -> bool:
@@ -69,6 +70,8 @@ def _train(run: Run, folder: Path, executor: Executor) -> None:
     with files.atomic(folder / MODEL) as draft:
         draft.write_bytes(result.network)
         dataclasses.replace(result.record, model_sha256=_sha256(draft)).write(folder / RESULT)
+    for member in (_unscored(run) if isinstance(run.recipe, Ensemble) else run).members:
+        discard_checkpoints(folder, member)
     say(f"Wrote {folder / MODEL} and {folder / RESULT}.")
 
 
@@ -78,15 +81,19 @@ def _exported(runs: Sequence[Run], folder: Path, executor: Executor) -> list[Res
     with contextlib.closing(outcomes):
         for run, outcome in outcomes:
             if not isinstance(outcome, Result):
+                discard_checkpoints(folder, run)
                 raise FloatingPointError(outcome)
             finished[run] = outcome
     return [finished[run] for run in runs]
 
 
+def _unscored(run: Run) -> Run:
+    return Run(run.recipe, dataclasses.replace(run.benchmark, targets={}))
+
+
 def _train_ensemble(run: Run, recipe: Ensemble, folder: Path, executor: Executor) -> Result:
     started, targets = time.monotonic(), run.benchmark.targets
-    unscored = Run(recipe, dataclasses.replace(run.benchmark, targets={}))
-    members = _exported(unscored.members, folder, executor)
+    members = _exported(_unscored(run).members, folder, executor)
 
     import ada
     from domainshift.runs import training
@@ -121,9 +128,18 @@ def evaluate(
     from domainshift.runs import training
 
     started = time.monotonic()
-    model, signature = _load(path)
+    beside = path.with_name(RESULT)
+    trained = Record.read(beside) if beside.exists() else None
+    source = trained.source if trained and trained.model_sha256 == digest else None
+    model, signature = _load(path, source or {})
     targets = {name: load(name, signature) for name in names}
-    for target in targets.values():
+    for name, target in targets.items():
+        scored = earlier and earlier.targets.get(name)
+        if scored and scored["fingerprint"] != target.fingerprint:
+            raise UserError(
+                f"{result} has a score for {name} from other images or labels. Choose "
+                "another --out."
+            )
         _require_fit(path, model, target)
         target.require_classes(signature.classes)
     logits = training.predict(model, targets)
@@ -142,7 +158,7 @@ def evaluate(
     say(f"Wrote {result}.")
 
 
-def _load(path: Path) -> tuple["keras.Model", Signature]:
+def _load(path: Path, source: dict[str, Any]) -> tuple["keras.Model", Signature]:
     import keras
 
     import ada  # noqa: F401  Registers the ensemble with Keras.
@@ -150,7 +166,7 @@ def _load(path: Path) -> tuple["keras.Model", Signature]:
     try:
         model = keras.saving.load_model(path, compile=False)
         shaped = model.network if hasattr(model, "split") else model
-        return model, Signature(shaped.input_shape[1:], shaped.output_shape[1:])
+        return model, Signature(shaped.input_shape[1:], shaped.output_shape[1:], source)
     except Exception as error:
         raise UserError(f"{path} is not a whole Keras model of one input: {error}") from None
 

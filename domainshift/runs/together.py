@@ -9,7 +9,7 @@ from domainshift.recipes.training import rows_of
 from domainshift.runs.progress import say
 from domainshift.runs.run import Run
 
-# The default on an accelerator. Its pools take up to 8 GB at K = 3.
+# The default on an accelerator.
 GROUP_SIZE = 16
 LARGEST_GROUP = 128
 

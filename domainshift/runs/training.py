@@ -42,7 +42,7 @@ def train(
     def next_fit() -> dict[str, Any]:
         # A bare install of Keras and JAX, which has no filelock, trains without checkpoints.
         folder = checkpoints / str(next(fits)) if checkpoints and find_spec("filelock") else None
-        return {"callbacks": [reporter], "checkpoint_dir": folder}
+        return {"callbacks": [reporter], "checkpoint_dir": folder, "keep_checkpoint": True}
 
     try:
         trained = recipe.train(

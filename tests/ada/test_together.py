@@ -81,6 +81,18 @@ def test_refusals(other, message, data):
         ada.fit_together([first, model(**other) if other else first], *data, steps=150)
 
 
+@needs_jax
+def test_losses_that_differ_only_in_their_closure_are_refused(data):
+    def loss_times(factor):
+        return lambda y, logits: factor * keras.ops.mean(logits, -1)
+
+    models = [model(rounds=0), model(rounds=0)]
+    for factor, each in enumerate(models):
+        each.compile(loss=loss_times(factor))
+    with pytest.raises(ValueError, match="functions differ"):
+        ada.fit_together(models, *data, steps=1)
+
+
 @pytest.mark.skipif(backend.NAME == "jax", reason="JAX is what it needs")
 def test_tensorflow_is_told_what_to_do(data):
     with pytest.raises(ValueError, match="KERAS_BACKEND=jax"):

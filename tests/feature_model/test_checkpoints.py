@@ -247,7 +247,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, monkeypatch):
 
 def test_a_second_live_fit_is_refused(tmp_path):
     def second():
-        with pytest.raises(RuntimeError, match="Another fit is running"):
+        with pytest.raises(BlockingIOError, match="Another fit is running"):
             fit(made(), tmp_path)
         raise KilledError
 

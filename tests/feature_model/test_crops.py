@@ -59,3 +59,37 @@ def test_both_domains_are_augmented_alike():
         weights.append(network.get_weights())
     for ours, expected in zip(*weights, strict=True):
         np.testing.assert_array_equal(ours, expected)
+
+
+@pytest.mark.parametrize(
+    "augment", [lambda a, _: a[:2], lambda a, _: a[0], lambda a, _: (a[0][:, :4], *a[1:])]
+)
+def test_what_augment_returns_is_checked(augment):
+    pool = Pool(Examples(*scenes(), np.ones(16)), 4, 1, True, 0, augment=augment)
+    with pytest.raises(ValueError, match="expected a tuple of the same shapes"):
+        pool.next_batch()
+
+
+def test_augmented_inputs_stay_float32():
+    pool = Pool(Examples(*scenes()), 4, 1, True, 0, augment=lambda a, r: (r.normal(a[0]), a[1]))
+    assert pool.next_batch().x.dtype == "float32"
+
+
+def test_a_mask_of_another_size_is_refused():
+    x, y = scenes()
+    with pytest.raises(ValueError, match="maps of the same height and width"):
+        crop_and_mirror((x, y[:, ::2, ::2]), np.random.default_rng(0))
+
+
+def test_a_kept_checkpoint_leads_to_the_same_end_with_the_same_views(tmp_path):
+    weights, steps = [], []
+    count = keras.callbacks.LambdaCallback(on_train_batch_end=lambda step, logs: steps.append(step))
+    for _ in range(2):
+        model = ada.ADA(segmenter(), rounds=1, min_steps=2, ascent_steps=1, step_size=1.0)
+        model.compile(loss=LOSSES["ours"])
+        kept = {"checkpoint_dir": tmp_path, "keep_checkpoint": True, "callbacks": [count]}
+        model.fit(*scenes(), batch_size=4, augment=crop_and_mirror, verbose=0, **kept)
+        weights.append(model.get_weights())
+    assert steps == [0, 1, 2, 3, 2, 3]
+    for first, second in zip(*weights, strict=True):
+        np.testing.assert_array_equal(first, second)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from keras import ops
 
-from feature_model import PixelCrossentropy, backend
+from feature_model import FeatureModel, PixelCrossentropy, backend
 
 
 @given(st.integers(0, 2**32), st.sampled_from([255, -1, 2, None]))
@@ -39,3 +39,13 @@ def test_it_keeps_its_ignored_class_when_saved():
     stored = keras.saving.serialize_keras_object(PixelCrossentropy(7))
     loss = keras.saving.deserialize_keras_object(stored)
     assert float(loss(np.array([[7, 0]]), np.zeros((1, 2, 2)))) == pytest.approx(np.log(2) / 2)
+
+
+def test_probabilities_are_refused():
+    with pytest.raises(ValueError, match="takes logits"):
+        PixelCrossentropy(from_logits=False)
+    last = keras.layers.Conv2D(2, 1, activation="softmax")
+    model = FeatureModel(keras.Sequential([keras.Input((2, 2, 1)), last]))
+    model.compile(loss=PixelCrossentropy())
+    with pytest.raises(ValueError, match="the network ends in a softmax"):
+        model.fit(np.ones((1, 2, 2, 1)), np.ones((1, 2, 2)))

@@ -105,6 +105,13 @@ def test_rewritten_network_has_the_plain_values_and_gradients(name, loss):
         assert np.linalg.norm(tuned - plain) <= 1e-4 * np.linalg.norm(plain - before)
 
 
+def test_a_network_quantised_after_the_wrapping_gives_its_own_values():
+    network = keras.Sequential([keras.Input((512,)), layers.Dense(512), layers.Dense(2)])
+    model, x = FeatureModel(network), normal(2, 512)
+    network.quantize("int8")
+    np.testing.assert_allclose(model(x), network(x), rtol=1e-5)
+
+
 def test_batch_normalisation_thawed_after_the_wrapping_learns(loss):
     network = stack(*normalised(False))
     model, norm = FeatureModel(network), network.layers[1]

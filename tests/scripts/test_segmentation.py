@@ -40,8 +40,10 @@ def test_figure_2_on_a_tree_in_synthias_layout(command, table, tmp_path, resnet1
 def test_train_then_evaluate_on_folders(command, tmp_path, resnet18):
     for seed, (name, light) in enumerate([("day", "SPRING"), ("dawn", "DAWN"), ("fog", "FOG")]):
         write_scene_folder(tmp_path / name, 8, (40, 60), seed, condition=light, ignore_label=9)
-    task = "--task=segmentation --ignore_label=9 --out=run"
-    method = "--method=dann --source=day --target=dawn/images --classes=sky,road,car"
+    task = "--task=segmentation --out=run"
+    method = (
+        "--method=dann --source=day --target=dawn/images --classes=sky,road,car --ignore_label=9"
+    )
     command(f"train {task} {SMALL} {method} --eval=dawn --steps=24 --batch_size=4")
     command(f"evaluate {task} --model=run --eval=fog")
     result = json.loads((tmp_path / "run/result.json").read_text())
@@ -49,7 +51,7 @@ def test_train_then_evaluate_on_folders(command, tmp_path, resnet18):
         "model.keras",
         "result.json",
     ]
-    assert list(result["measures"]["iou"]["dawn"]) == ["sky", "road", "car"]
+    assert list(result["measures"]["iou"]["fog"]) == ["sky", "road", "car"]
     assert result["miou"]["dawn"] > 0.5  # guessing gives 0.2
 
     network = keras.saving.load_model(tmp_path / "run/model.keras")
@@ -60,6 +62,10 @@ def test_train_then_evaluate_on_folders(command, tmp_path, resnet18):
         assert result["miou"][name] == pytest.approx(expected, abs=1e-3)
     message = command("evaluate --model=run --eval=fog --out=run", fails=True)
     assert "needs --task=segmentation" in message
+    write_scene_folder(tmp_path / "fog", 8, (40, 60), seed=7, ignore_label=9)
+    assert "other images or labels" in command(
+        f"evaluate {task} --model=run --eval=fog", fails=True
+    )
 
 
 @pytest.mark.parametrize("fault", ["missing", "size", "class"])

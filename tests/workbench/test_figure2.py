@@ -24,6 +24,17 @@ def test_the_fcn_splits_at_its_feature_map():
         networks.fcn(5, "resnet18", (64, 100, 3))
 
 
+def test_a_round_comes_while_the_rate_is_still_high():
+    assert [ADA(steps=steps).min_steps for steps in (24, 501, 1000, 4000)] == [12, 250, 500, 500]
+
+
+def test_class_weights_by_hand():
+    masks = np.array([[[0] * 16 + [2] * 4 + [255] * 5]], "uint8")
+    # Shares of 0.8 and 0.2 weigh 1 to 2, and 0.8 × 1 + 0.2 × 2 is 1.2.
+    assert ERM().class_weight(masks) == pytest.approx({0: 1 / 1.2, 2: 2 / 1.2})
+    assert ERM(balance=0).class_weight(masks) == {0: 1, 2: 1}
+
+
 def test_only_dann_gets_the_other_conditions_training_images(shared):
     grid = camvid_grid(["dusk"], shared / "data", (32, 32))
     assert list(grid) == ["Dusk → day"]
