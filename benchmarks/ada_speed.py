@@ -41,7 +41,7 @@ def time_ours(source: data.Source, precision: str, steps: int, images: int) -> T
 
     from domainshift.runs import training
 
-    training.start()
+    training.start(PAPER)
     model = recipes.ADA(rounds=2, precision=precision).build(source.classes)
     model.min_steps = steps
     begun, ended = {}, {}

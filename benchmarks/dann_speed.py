@@ -29,7 +29,7 @@ def ours(
 ) -> Callable[[], Any]:
     from domainshift.runs import training
 
-    training.start()
+    training.start(recipe)
     model = recipe.build(classes=10)
     return lambda: recipe.fit(model, x, y, target=target)
 

@@ -34,7 +34,7 @@ def time_ours(x: np.ndarray, y: np.ndarray, recipe: ERM) -> Timing:
     from feature_model.examples import Examples
     from feature_model.losses import ExampleLoss
 
-    training.start()
+    training.start(recipe)
     model = recipe.build(int(y[y != data.IGNORED].max()) + 1, x.shape[1:])
     recipe.fit(model, x, y, steps_per_epoch=2)
     ascent = Ascent(model.split, ExampleLoss(model.loss, model.split), Objective(), 2)

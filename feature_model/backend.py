@@ -29,7 +29,7 @@ def on_cpu() -> bool:
 
 
 def run_ops_in_turn() -> None:
-    """Gives each op all the cores: ops run side by side would only fight over them.
+    """Gives each op all the cores: large ops run side by side would only fight over them.
 
     The setting is the whole process's, so it is left alone once TensorFlow has started.
     """

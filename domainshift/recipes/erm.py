@@ -17,6 +17,7 @@ class ERM(Training):
     """Empirical risk minimisation of the digit network. The defaults are the ADA paper's."""
 
     method: ClassVar[str] = "erm"
+    ops_in_turn: ClassVar[bool] = True
 
     steps: int = PAPER_STEPS
     batch_size: int = 32

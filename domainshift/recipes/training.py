@@ -38,6 +38,8 @@ class Training:
     # Raise this when the same settings start to give other results: old records then stay unused.
     version: ClassVar[int] = 1
     always_shown: ClassVar[tuple[str, ...]] = ("seed",)
+    # Whether a step is a few large operations, each of which should get all the cores.
+    ops_in_turn: ClassVar[bool] = False
 
     steps: int
     batch_size: int

@@ -23,9 +23,10 @@ from feature_model import backend
 PREDICTION_VALUES = 256 * 32 * 32 * 3
 
 
-def start() -> None:
+def start(recipe: Training | None = None) -> None:
     """Readies the backend, and frees what the last run built."""
-    backend.run_ops_in_turn()
+    if recipe and recipe.ops_in_turn:
+        backend.run_ops_in_turn()
     backend.keep_compilations(files.CACHE.expanduser() / "jax")
     keras.backend.clear_session()
 

@@ -60,7 +60,7 @@ def train(run: Run, job: Job, tell: Tell) -> tuple[Benchmark, Trained]:
     """Returns the data as the network read it, and the model."""
     from domainshift.runs import training
 
-    training.start()
+    training.start(run.training)
     data = encoded(run, (job.folder or files.CACHE) / "features")
     return data, training.train(run.training, data, step_teller(run, tell), job.checkpoints(run))
 
