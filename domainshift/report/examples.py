@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
 # The largest few changes saturate, so that the typical ones can be seen.
 SHOWN_PERCENTILE = 99.5
@@ -27,18 +26,19 @@ def draw(before: np.ndarray, after: np.ndarray, title: str) -> Figure:
     cell_width = 1.1 * before.shape[2] / before.shape[1]
     figure = Figure((max(cell_width * len(before) + 0.6, 8), 4.7), layout="constrained")
     figure.suptitle(title, fontsize=11)
-    grid = figure.subplots(len(strips), len(before), squeeze=False)
-    for row, (name, images) in zip(grid, strips.items(), strict=True):
-        row[0].set_ylabel(name, fontsize=9)
-        for axes, image in zip(row, images, strict=True):
-            axes.imshow(image.clip(0, 1), interpolation="nearest")
-            # Lighter than `set_xticks([])`, which first makes the ticks that it removes.
-            axes.xaxis.set_major_locator(NullLocator())
-            axes.yaxis.set_major_locator(NullLocator())
-            # A hidden axis is skipped in the layout.
-            axes.xaxis.set_visible(name == "difference")
-            axes.yaxis.set_visible(axes is row[0])
-    for axes, gain, numbers in zip(grid[-1], gains.flat, table(before, after), strict=True):
-        axes.set_xlabel(f"× {gain:,.0f}\n{numbers['mean_grey_levels']:.2g} levels", fontsize=8)
+    # One picture a strip, as an axes for each image would take a second to lay out.
+    width = before.shape[2]
+    gap = width // 16
+    for axes, (name, images) in zip(figure.subplots(len(strips)), strips.items(), strict=True):
+        spaced = np.pad(images.clip(0, 1), [(0, 0), (0, 0), (0, gap), (0, 0)], constant_values=1)
+        axes.imshow(np.hstack(list(spaced)), interpolation="nearest")
+        axes.set_ylabel(name, fontsize=9)
+        axes.set(xticks=[], yticks=[], frame_on=False)
+    labels = [
+        f"× {gain:,.0f}\n{numbers['mean_grey_levels']:.2g} levels"
+        for gain, numbers in zip(gains.flat, table(before, after), strict=True)
+    ]
+    axes.set_xticks((width + gap) * np.arange(len(before)) + width / 2, labels, fontsize=8)
+    axes.tick_params(length=0)
     figure.supxlabel("Under each: the gain, and the mean change in grey levels of 255.", fontsize=8)
     return figure

@@ -63,6 +63,6 @@ def test_the_difference_is_amplified_around_grey():
     before = np.zeros((1, 2, 2, 3))
     after = before + np.array([[1e-3, -1e-3], [0, 5e-4]])[..., None]
     axes = examples.draw(before, after, "").axes[2]
-    assert axes.get_xlabel() == "× 500\n0.16 levels"
+    assert axes.get_xticklabels()[0].get_text() == "× 500\n0.16 levels"
     np.testing.assert_allclose(axes.images[0].get_array()[..., 0], [[1, 0], [0.5, 0.75]])
     assert examples.table(before, after)[0]["max_grey_levels"] == pytest.approx(0.255)
