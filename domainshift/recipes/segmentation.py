@@ -100,7 +100,7 @@ class DANN(ERM):
 
     method: ClassVar[str] = "fcn-dann"
 
-    strength: float = 0.1
+    strength: float = 0.02
 
     @property
     def uses_target(self) -> bool:
