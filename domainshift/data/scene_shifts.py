@@ -12,7 +12,7 @@ from domainshift.data.scenes import Scenes, SceneTarget
 from domainshift.data.synthia import synthia_sequences
 from domainshift.errors import MissingDataError
 
-SEEN, UNSEEN = "Training condition", "Unseen condition"
+SEEN, UNSEEN = "Training condition", "Other condition"
 CAMVID_SHIFTS = {"day": "dusk", "dusk": "day"}
 CONDITIONS = ("Dawn", "Fog", "Night", "Spring", "Winter")
 # Two sequences show the same kind of place. The first that has a condition is used.

@@ -25,7 +25,7 @@ def draw(before: np.ndarray, after: np.ndarray, title: str) -> Figure:
     strips = {"source": before, "adversarial": after, "difference": 0.5 + gains * difference}
     cell_width = 1.1 * before.shape[2] / before.shape[1]
     figure = Figure((max(cell_width * len(before) + 0.6, 8), 4.7), layout="constrained")
-    figure.suptitle(title, fontsize=11)
+    figure.suptitle(title, fontsize=11, wrap=True)
     # One picture a strip, as an axes for each image would take a second to lay out.
     width = before.shape[2]
     gap = width // 16
