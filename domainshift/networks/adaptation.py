@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 import keras
 from keras import KerasTensor, layers
 
-import dann
 from domainshift.networks.resnet import resnet
 
 FEATURES = "features"
@@ -58,11 +57,13 @@ def signs(classes: int = 43, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
 
 def bottleneck(classes: int, shape: Sequence[int], backbone: str | None = None) -> keras.Model:
     """256 units and a linear head, on a pretrained network's features or on that network itself."""
-    stack = [keras.Input(shape)]
+    x = inputs = keras.Input(shape)
     if backbone:
-        slowed = functools.partial(dann.scale_gradient, factor=PRETRAINED_RATE)
-        stack += [layers.RandomFlip("horizontal"), resnet(backbone), layers.Lambda(slowed)]
-    return keras.Sequential([*stack, _dense(256, FEATURES), _logits(classes)], name="bottleneck")
+        x = resnet(backbone)(layers.RandomFlip("horizontal")(x))
+        # The same values with a smaller gradient, from operations that Keras can save.
+        fixed = keras.ops.stop_gradient(x)
+        x = fixed + PRETRAINED_RATE * (x - fixed)
+    return keras.Model(inputs, _logits(classes)(_dense(256, FEATURES)(x)), name="bottleneck")
 
 
 def descriptor(classes: int = 0, shape: Sequence[int] = (128, 48, 3)) -> keras.Model:

@@ -6,10 +6,10 @@ from domainshift.data.preparation import prepared
 
 
 @pytest.mark.parametrize(
-    "shape", [(400, 28, 28, 1), (3, 16, 32, 3), (3, 32, 9, 1), (9, 90, 130, 3)]
+    "shape", [(400, 28, 28, 1), (3, 16, 32, 3), (3, 32, 9, 1), (2, 33, 5, 3), (9, 90, 130, 3)]
 )
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
-def test_resizing_many_images_at_once_gives_pillows_pixels_for_each(shape, dtype):
+def test_each_image_gets_pillows_pixels(shape, dtype):
     white = 255 if dtype == "uint8" else 1
     images = (white * np.random.default_rng(0).random(shape)).astype(dtype)
     for image, pixels in zip(images, prepared(images), strict=True):
