@@ -1,6 +1,7 @@
 """Prepared data for segmentation: images with a class for each pixel."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,9 +80,12 @@ class SceneTarget(Target):
         """Returns a copy of those rows' true masks, for drawing only."""
         return self._labels[rows].copy()
 
+    @cached_property
+    def _largest_class(self) -> int:
+        return max(int(mask.max(where=mask != IGNORED, initial=0)) for mask in self._labels)
+
     def require_classes(self, classes: int) -> None:
-        largest = max(int(mask.max(where=mask != IGNORED, initial=0)) for mask in self._labels)
-        if largest >= classes:
+        if (largest := self._largest_class) >= classes:
             raise UserError(
                 f"{self.name}: has masks with classes up to {largest}, but the model has {classes} "
                 f"classes, 0 to {classes - 1}. Number the classes as in the training data."
