@@ -57,7 +57,6 @@ def main() -> None:
         grid = shifts.camvid_grid(sources(list(shifts.CAMVID_SHIFTS)), data_dir, size)
     else:
         grid = shifts.synthia_grid(sources(list(shifts.SYNTHIA_SOURCES)), data_dir, size)
-    if not on_camvid:
         print(f"Rows with data: {'; '.join(grid)}.")
     notes = sorted({cell.source.note for row in grid.values() for cell in row.values()} - {""})
     setting = (

@@ -140,13 +140,19 @@ def test_adda_beats_source_only_and_needs_a_trained_network(small, seasons, loss
     assert np.mean(np.argmax(network(target), 1) == y) > before + 0.2
 
 
-def test_addas_default_moves_the_network_a_hundredth_as_far_as_the_head(mlp, blobs, loss):
+@pytest.fixture
+def adda(mlp, blobs, loss):
     network = mlp()
     network.compile(keras.optimizers.SGD(1.0), loss)
     network.fit(*blobs, batch_size=101, epochs=5, verbose=0)
     model = dann.ADDA(network)
     model.compile(loss=loss)
-    kernels = [network.layers[0].kernel, model.domain_head.layers[0].kernel]
+    return model
+
+
+def test_addas_default_moves_the_network_a_hundredth_as_far_as_the_head(adda, blobs):
+    model = adda
+    kernels = [model.network.layers[0].kernel, model.domain_head.layers[0].kernel]
     before = [kernel.numpy() for kernel in kernels]
     model.fit(*blobs, target=blobs[0] + 1, batch_size=101, verbose=0)
     # Adam's first step moves each weight by its rate.
@@ -154,12 +160,8 @@ def test_addas_default_moves_the_network_a_hundredth_as_far_as_the_head(mlp, blo
     assert moved == pytest.approx([2e-6, 2e-4], rel=0.02)
 
 
-def test_adda_stops_when_the_target_gets_one_class(mlp, blobs, loss):
-    network = mlp()
-    network.compile(keras.optimizers.SGD(1.0), loss)
-    network.fit(*blobs, batch_size=101, epochs=5, verbose=0)
-    model = dann.ADDA(network)
-    model.compile(loss=loss)
+def test_adda_stops_when_the_target_gets_one_class(adda, blobs):
+    model = adda
 
     def saturate(epoch, logs):
         wreck.model.network.layers[0].bias.assign(np.full(32, 100.0 * epoch))
