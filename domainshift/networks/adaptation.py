@@ -1,4 +1,4 @@
-"""The networks of Ganin et al. (2016). Each has a layer named "features", for the domain head."""
+"""The networks of Ganin et al. (2016), and one for tables. A domain head reads their "features"."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -26,19 +26,25 @@ def shallow(
     inputs = keras.Input(shape)
     x = layers.Rescaling(scale)(keras.ops.log1p(inputs) if log else inputs)
     features = layers.Dense(units, "sigmoid", name=FEATURES)(x)
-    return keras.Model(inputs, _logits(classes)(features), name="shallow")
+    return keras.Model(inputs, logits_layer(classes)(features), name="shallow")
+
+
+def table(classes: int, shape: Sequence[int]) -> keras.Model:
+    """Two hidden layers, for a table's standardised columns."""
+    stack = [_dense(128), layers.Dropout(0.1), _dense(64, FEATURES), logits_layer(classes)]
+    return keras.Sequential([keras.Input(shape), *stack], name="table")
 
 
 def mnist(classes: int = 10, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
     extractor = [_standardise(), *_pooled(32, 5), *_pooled(48, 5)]
-    return _convnet("mnist", shape, extractor, [_dense(100), _dense(100), _logits(classes)])
+    return _convnet("mnist", shape, extractor, [_dense(100), _dense(100), logits_layer(classes)])
 
 
 def svhn_small(classes: int = 10, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
     """For SVHN → MNIST. Its few, deep features leave DANN less room to mix up classes."""
     convolutions = [*_shapes_alone(), *_pooled(32, 5), *_pooled(32, 5), layers.Flatten()]
     extractor = [*convolutions, layers.Dropout(0.25), _dense(128)]
-    head = [layers.Dropout(0.25), _dense(256), layers.Dropout(0.5), _logits(classes)]
+    head = [layers.Dropout(0.25), _dense(256), layers.Dropout(0.5), logits_layer(classes)]
     return _convnet("svhn_small", shape, extractor, head)
 
 
@@ -46,13 +52,19 @@ def svhn(classes: int = 10, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
     extractor = _shapes_alone()
     for _ in range(2):
         extractor += [_conv(64, 5), layers.MaxPooling2D(3, 2, "same")]
-    head = [_dense(3072), layers.Dropout(0.5), _dense(2048), layers.Dropout(0.5), _logits(classes)]
+    head = [
+        _dense(3072),
+        layers.Dropout(0.5),
+        _dense(2048),
+        layers.Dropout(0.5),
+        logits_layer(classes),
+    ]
     return _convnet("svhn", shape, [*extractor, _conv(128, 5)], head)
 
 
 def signs(classes: int = 43, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
     extractor = [_standardise(), *_pooled(96, 5), *_pooled(144, 3), *_pooled(256, 5)]
-    return _convnet("signs", shape, extractor, [_dense(512), _logits(classes)])
+    return _convnet("signs", shape, extractor, [_dense(512), logits_layer(classes)])
 
 
 def bottleneck(classes: int, shape: Sequence[int], backbone: str | None = None) -> keras.Model:
@@ -63,7 +75,7 @@ def bottleneck(classes: int, shape: Sequence[int], backbone: str | None = None) 
         # The same values with a smaller gradient, from operations that Keras can save.
         fixed = keras.ops.stop_gradient(x)
         x = fixed + PRETRAINED_RATE * (x - fixed)
-    return keras.Model(inputs, _logits(classes)(_dense(256, FEATURES)(x)), name="bottleneck")
+    return keras.Model(inputs, logits_layer(classes)(_dense(256, FEATURES)(x)), name="bottleneck")
 
 
 def descriptor(classes: int = 0, shape: Sequence[int] = (128, 48, 3)) -> keras.Model:
@@ -87,6 +99,7 @@ BY_NAME: dict[str, Callable[[int, Sequence[int]], keras.Model]] = {
     "moons": functools.partial(shallow, 15),
     "msda": functools.partial(shallow, 50, scale=0.01),
     "reviews": functools.partial(shallow, 50, scale=0.1, log=True),
+    "table": table,
     "mnist": mnist,
     "svhn": svhn,
     "svhn_small": svhn_small,
@@ -107,9 +120,13 @@ def _convnet(
 
 def _shapes_alone() -> list[keras.Layer]:
     """Neither colour nor polarity tells a digit, and DANN would mix up classes to match them."""
-    luma = keras.initializers.Constant([[0.299], [0.587], [0.114]])
-    grey = layers.Dense(1, use_bias=False, kernel_initializer=luma, trainable=False)
-    return [grey, layers.RandomInvert((0.5, 0.5), (0, 1)), _standardise()]
+    return [luma(), layers.RandomInvert((0.5, 0.5), (0, 1)), _standardise()]
+
+
+def luma() -> keras.Layer:
+    """RGB to grey."""
+    shares = keras.initializers.Constant([[0.299], [0.587], [0.114]])
+    return layers.Dense(1, use_bias=False, kernel_initializer=shares, trainable=False)
 
 
 def _standardise() -> keras.Layer:
@@ -129,5 +146,5 @@ def _dense(units: int, name: str | None = None) -> keras.Layer:
     return layers.Dense(units, "relu", name=name)
 
 
-def _logits(classes: int) -> keras.Layer:
+def logits_layer(classes: int) -> keras.Layer:
     return layers.Dense(classes, name="logits", dtype="float32")

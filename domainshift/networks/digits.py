@@ -1,20 +1,29 @@
 """Networks for 32×32 RGB digits."""
 
+from collections.abc import Sequence
+
 import keras
 from keras import layers
 
 
-def digits_convnet(classes: int = 10, *, dropout: float = 0.0, ridge: float = 0.0) -> keras.Model:
+def digits_convnet(
+    classes: int = 10,
+    shape: Sequence[int] = (32, 32, 3),
+    *,
+    dropout: float = 0.0,
+    ridge: float = 0.0,
+) -> keras.Model:
     """The ConvNet of Volpi et al. (2018): 32×32×3 images in 0–1 to float32 logits.
 
     Args:
         classes: the number of logits.
+        shape: of an image, at least 16×16.
         dropout: the rate after each of the two hidden Dense layers.
         ridge: adds `ridge` × the sum of squares of every kernel to the loss.
     """
     penalty = keras.regularizers.L2(ridge) if ridge else None
     hidden = {"activation": "relu", "kernel_regularizer": penalty}
-    x = images = keras.Input((32, 32, 3), name="images")
+    x = images = keras.Input(shape, name="images")
     for number, filters in enumerate((64, 128), 1):
         x = layers.Conv2D(filters, 5, name=f"conv{number}", **hidden)(x)
         x = layers.MaxPooling2D(name=f"pool{number}")(x)

@@ -3,6 +3,7 @@
 from domainshift.recipes import dann, segmentation
 from domainshift.recipes.ada import ADA, Ascending, Ensemble
 from domainshift.recipes.adda import ADDA
+from domainshift.recipes.classifier import BACKBONES, Classifier
 from domainshift.recipes.dann import DANN
 from domainshift.recipes.erm import ERM, PAPER_STEPS, SAMPLE_STEPS
 from domainshift.recipes.training import PRECISIONS, Trained, Training
@@ -12,12 +13,14 @@ Recipe = Training | Ensemble
 __all__ = [
     "ADA",
     "ADDA",
+    "BACKBONES",
     "DANN",
     "ERM",
     "PAPER_STEPS",
     "PRECISIONS",
     "SAMPLE_STEPS",
     "Ascending",
+    "Classifier",
     "Ensemble",
     "Recipe",
     "Trained",

@@ -85,7 +85,7 @@ class Ascending(Training):
 
 @dataclass(frozen=True, kw_only=True)
 class ADA(ERM, Ascending):
-    """ADA of the digit network."""
+    """ADA of a classifier."""
 
     method: ClassVar[str] = "ada"
     paper_min_steps: ClassVar[int] = 100
@@ -110,6 +110,9 @@ class Ensemble:
         """The first member is the single model of that seed, and no two runs share a member."""
         members = (m.with_seed(seed + MEMBER_SEED_GAP * i) for i, m in enumerate(self.members))
         return Ensemble(tuple(members), self.rule)
+
+    def source_only(self) -> Training:
+        return self.members[0].source_only()
 
     def __str__(self) -> str:
         return f"ensemble of {len(self.members)}, rule={self.rule}"

@@ -1,17 +1,16 @@
-"""The recipe of Tzeng et al. (2017), on the ADA paper's network."""
+"""The recipe of Tzeng et al. (2017)."""
 
-import dataclasses
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from domainshift.data import Domain, Source
 from domainshift.recipes.erm import ERM
-from domainshift.recipes.training import NextFit, Trained, cross_entropy, rows_of
+from domainshift.recipes.training import NextFit, Trained, cross_entropy, curves_of, rows_of
 
-# Appendix B adapts one source model to many targets in a row.
-_last_source_model: dict[tuple[ERM, Source], list[np.ndarray]] = {}
+# Appendix B adapts one source model to many targets in a row. Holds weights and curves.
+_last_source_model: dict[tuple[ERM, Source], tuple[list[np.ndarray], list[Any]]] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,19 +40,20 @@ class ADDA(ERM):
         import dann
 
         assert target is not None
-        erm = ERM(**{field.name: getattr(self, field.name) for field in dataclasses.fields(ERM)})
+        erm = self.source_only()
         # Asked for even if the first is skipped, so that the second always gets the same folder.
         source_fit, adapting_fit = next_fit(), next_fit()
         if (erm, source) not in _last_source_model:
             _last_source_model.clear()
             trained = erm.train(source, None, lambda: source_fit)
-            _last_source_model[erm, source] = trained.model.get_weights()
-        start = erm.build(source.classes)
-        start.set_weights(_last_source_model[erm, source])
+            _last_source_model[erm, source] = trained.model.get_weights(), curves_of(trained.model)
+        weights, curves = _last_source_model[erm, source]
+        start = erm.build(source.classes, source.shape)
+        start.set_weights(weights)
         with self.in_precision():
             model = dann.ADDA(start.network, seed=self.seed)
         model.compile(loss=cross_entropy())
         model.optimizer.learning_rate = self.adapt_rate
         arguments = {"steps_per_epoch": self.adapt_steps, **adapting_fit}
         self.fit(model, rows_of(source), source.labels, target=rows_of(target), **arguments)
-        return Trained(model, {})
+        return Trained(model, {"curves": curves})

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from domainshift.data import Domain, Source
-from domainshift.recipes.training import NextFit, Trained, Training, cross_entropy, rows_of
+from domainshift.recipes.classifier import Classifier
+from domainshift.recipes.training import NextFit, Trained, cross_entropy, rows_of
 
 if TYPE_CHECKING:
     import keras
@@ -19,13 +20,10 @@ OPTIMIZERS = ("annealed", "sgd", "adam")
 
 
 @dataclass(frozen=True, kw_only=True)
-class DANN(Training):
+class DANN(Classifier):
     """See `dann.DANN`. The defaults are those of MNIST → MNIST-M.
 
     Attributes:
-        network: a name in `networks.adaptation.BY_NAME`.
-        encoding: what the network reads: the "raw" inputs, their "msda" features, or the frozen
-            features of "resnet18" or "resnet50".
         strengths: λ. Reverse validation chooses among several, and 0 alone is source-only.
         delay: the share of the steps before λ starts to grow to that, on the paper's schedule.
         optimizer: "annealed" is the paper's SGD, and "sgd" the same at a constant rate. "adam" has
@@ -36,7 +34,6 @@ class DANN(Training):
     always_shown: ClassVar[tuple[str, ...]] = ("strengths", "seed")
 
     network: str = "mnist"
-    encoding: str = "raw"
     domain_units: tuple[int, ...] = (100,)
     strengths: tuple[float, ...] = (1.0,)
     delay: float = 0.0
@@ -64,16 +61,18 @@ class DANN(Training):
         """The same training at one λ. At 0 it is the source-only baseline."""
         return dataclasses.replace(self, strengths=(strength,))
 
+    def source_only(self) -> "DANN":
+        return self.at(0)
+
     def model(self, classes: int, shape: tuple[int, ...]) -> "FeatureModel":
         import dann
-        from domainshift.networks import adaptation
 
         (strength,) = self.strengths
         model = dann.DANN(
-            adaptation.BY_NAME[self.network](classes, shape),
+            self.new_network(classes, shape),
             dann.Ramp(strength, delay=self.delay),
             domain_head=dann.domain_head(*self.domain_units),
-            feature_layer=adaptation.FEATURES,
+            feature_layer=self.feature_layer,
             seed=self.seed,
         )
         loss = dann.BinomialDeviance() if self.network == "descriptor" else cross_entropy()

@@ -7,6 +7,7 @@ import numpy as np
 
 from domainshift.data import IGNORED
 from domainshift.recipes.ada import Ascending
+from domainshift.recipes.classifier import BACKBONES
 from domainshift.recipes.training import Training
 
 if TYPE_CHECKING:
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
     from feature_model import FeatureModel
 
-BACKBONES = ("resnet18", "resnet50")
 SIDE_STEP, LARGEST_SIDE = 32, 2048
 # A few stray pixels of a class must not outweigh a batch.
 RAREST_SHARE = 1e-3
@@ -44,6 +44,9 @@ class ERM(Training):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require("backbone", self.backbone in BACKBONES, f"one of {BACKBONES}")
+
+    def source_only(self) -> "ERM":
+        return self.reduced_to(ERM)
 
     def model(self, classes: int, shape: tuple[int, ...]) -> "FeatureModel":
         import keras

@@ -5,7 +5,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 from domainshift.data import Domain, Source
 from domainshift.errors import UserError
@@ -21,6 +21,8 @@ DIGIT_SHAPE = (32, 32, 3)
 
 # Gives the callbacks and the checkpoint folder for a run's next `fit`, as its arguments.
 NextFit = Callable[[], dict[str, Any]]
+
+Kind = TypeVar("Kind", bound="Training")
 
 
 class Trained(NamedTuple):
@@ -38,6 +40,8 @@ class Training:
     # Raise this when the same settings start to give other results: old records then stay unused.
     version: ClassVar[int] = 1
     always_shown: ClassVar[tuple[str, ...]] = ("seed",)
+    # Settings that enter the key only when changed, so that records from before them stay valid.
+    unlisted_defaults: ClassVar[tuple[str, ...]] = ()
     # Whether a step is a few large operations, each of which should get all the cores.
     ops_in_turn: ClassVar[bool] = False
 
@@ -83,7 +87,20 @@ class Training:
         return dataclasses.replace(self, seed=seed)
 
     def settings(self) -> dict[str, Any]:
-        return {"method": self.method, "version": self.version, **dataclasses.asdict(self)}
+        listed = {
+            name: value
+            for name, value in dataclasses.asdict(self).items()
+            if name not in self.unlisted_defaults or value != getattr(type(self), name)
+        }
+        return {"method": self.method, "version": self.version, **listed}
+
+    def source_only(self) -> "Training":
+        """The baseline: the same network, schedule and seed, with no method and no target."""
+        raise NotImplementedError
+
+    def reduced_to(self, kind: type[Kind]) -> Kind:
+        """The recipe of a parent class, with this one's settings."""
+        return kind(**{field.name: getattr(self, field.name) for field in dataclasses.fields(kind)})
 
     def work(self, source_size: int, done: int | None = None) -> float:
         """The cost of the first `done` steps, or of all, counted in plain training steps."""
@@ -133,7 +150,7 @@ class Training:
         changed = [
             f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
             for name, value in self.settings().items()
-            if name in self.always_shown or value != plain[name]
+            if name in self.always_shown or value != plain.get(name)
         ]
         return " ".join([self.method.upper(), *changed]).replace("eta=None", "calibrated")
 
@@ -143,6 +160,11 @@ def rows_of(domain: Domain) -> "LazyRows":
     from feature_model.examples import LazyRows
 
     return LazyRows(domain.values.shape, domain.inputs)
+
+
+def curves_of(model: "FeatureModel") -> list[dict[str, list[float]]]:
+    """The curves of the model's last fit, if a run recorded them: see `runs.curves`."""
+    return getattr(getattr(model, "history", None), "curves", [])
 
 
 def cross_entropy() -> "keras.losses.Loss":

@@ -53,11 +53,13 @@ def test_bad_settings_are_named(bad):
 
 def test_the_key_covers_every_setting_and_the_data(benchmark):
     others = {"precision": "bfloat16", "mode": "online", "cost": "pixel", "scaling": "paper"}
-    others |= {"dropout": 0.5}
+    others |= {"dropout": 0.5, "network": "mnist", "encoding": "resnet18"}
     variants = [
         ADA(**{name: others[name] if name in others else value + 1})
         for name, value in dataclasses.asdict(ADA()).items()
+        if name != "network_file"
     ]
+    variants += [ADA(network="file", network_file=content) for content in (b"a", b"b")]
     keys = {Run(recipe, benchmark).key for recipe in (ERM(), ADA(), *variants)}
     assert len(keys) == 2 + len(variants)
     assert Run(ADA(gamma=1, eta=1), benchmark) == Run(ADA(), benchmark)
