@@ -5,10 +5,12 @@ Importing this package imports no backend; each format's library is imported whe
 
 from domainshift.data.benchmarks import DIGIT_TARGETS
 from domainshift.data.domains import Domain, Source, Target
+from domainshift.data.form import Form
 from domainshift.data.gallery import Gallery
 from domainshift.data.iou import IGNORED
 from domainshift.data.loading import (
     existing_folder,
+    load,
     load_source,
     load_target,
     load_unlabelled,
@@ -29,12 +31,14 @@ __all__ = [
     "SAMPLE_TARGETS",
     "SCENE_SIZE",
     "Domain",
+    "Form",
     "Gallery",
     "SceneTarget",
     "Scenes",
     "Source",
     "Target",
     "existing_folder",
+    "load",
     "load_office",
     "load_people",
     "load_scenes",

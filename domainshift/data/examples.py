@@ -43,7 +43,7 @@ def reading(
     try:
         yield
     except UserError as error:
-        raise UserError(f"{file}: {error}") from error
+        raise type(error)(f"{file}: {error}") from error
     except (ImportError, MemoryError):
         raise
     except Exception as error:  # The formats' libraries share no narrower base class.
@@ -54,16 +54,41 @@ def reading(
 
 def checked(images: np.ndarray, labels: np.ndarray, classes: int = MAX_CLASSES) -> Examples:
     """Returns the arrays in the form of `Examples`, or raises `UserError`."""
+    images, labels = checked_images(images), class_numbers(labels, classes)
+    require_one_label_each(len(images), len(labels))
+    return Examples(images, labels)
+
+
+def checked_images(images: np.ndarray) -> np.ndarray:
     if images.size == 0:
         raise UserError(f"holds no images (shape {images.shape}), expected at least one.")
-    images = _without_alpha(_channels_last(images))
-    labels = _class_numbers(labels, classes)
-    if len(images) != len(labels):
+    return _standard_range(_without_alpha(_channels_last(images)))
+
+
+def checked_table(table: np.ndarray) -> np.ndarray:
+    """Returns N×D finite float32 numbers, or raises `UserError`."""
+    if table.ndim != 2 or table.size == 0 or table.dtype.kind not in "buif":
         raise UserError(
-            f"has {len(images):,} images and {len(labels):,} labels. "
-            "Give one label per image, with the images along the first axis."
+            f"the features have shape {table.shape} and type {table.dtype}, expected numbers with "
+            "one row per example. Save images as 'image'."
         )
-    return Examples(_standard_range(images), labels)
+    with np.errstate(over="ignore"):
+        values = table.astype(np.float32, copy=False)
+    if not (finite := np.isfinite(values)).all():
+        row, column = np.unravel_index(finite.argmin(), finite.shape)
+        raise UserError(
+            f"row {row} has {table[row, column]} in column {column}, expected a finite float32 "
+            "number. Fill it in, or remove the row."
+        )
+    return values
+
+
+def require_one_label_each(examples: int, labels: int, unit: str = "image") -> None:
+    if examples != labels:
+        raise UserError(
+            f"has {examples:,} {unit}s and {labels:,} labels. "
+            f"Give one label per {unit}, with the {unit}s along the first axis."
+        )
 
 
 def _channels_last(images: np.ndarray) -> np.ndarray:
@@ -141,7 +166,9 @@ def _white_level(images: np.ndarray) -> int:
     )
 
 
-def _class_numbers(labels: np.ndarray, classes: int) -> np.ndarray:
+def class_numbers(
+    labels: np.ndarray, classes: int = MAX_CLASSES, unit: str = "image"
+) -> np.ndarray:
     if labels.dtype.kind not in "buif":
         raise UserError(
             f"the labels have type {labels.dtype}, expected class numbers. Number the classes "
@@ -154,14 +181,14 @@ def _class_numbers(labels: np.ndarray, classes: int) -> np.ndarray:
     if labels.ndim != 1:
         raise UserError(
             f"the labels have shape {labels.shape}, expected N, N×1 or one-hot rows with a single "
-            "1 each. Save one class number per image."
+            f"1 each. Save one class number per {unit}."
         )
     values = labels.astype(np.float64)
     wrong = np.flatnonzero(~((values >= 0) & (values < classes) & (values == np.rint(values))))
     if len(wrong):
         raise UserError(
-            f"image {wrong[0]} has the label {labels[wrong[0]]}, expected a whole number from 0 to "
-            f"{classes - 1:,}. Number the classes from 0, and remove unlabelled images."
+            f"{unit} {wrong[0]} has the label {labels[wrong[0]]}, expected a whole number from 0 "
+            f"to {classes - 1:,}. Number the classes from 0, and remove unlabelled {unit}s."
         )
     return labels.astype(np.int32)
 

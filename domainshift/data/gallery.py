@@ -1,10 +1,12 @@
 """Scores descriptors by how early they rank the right person."""
 
 from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 
-from domainshift.data.domains import Target
+from domainshift.data.domains import Rows, Target
+from domainshift.errors import UserError
 
 
 def cmc(similarity: np.ndarray, probe_ids: np.ndarray, gallery_ids: np.ndarray) -> np.ndarray:
@@ -35,6 +37,9 @@ class Gallery(Target):
     def score(self, outputs: np.ndarray) -> float:
         """Returns the rank-1 rate."""
         return float(self.curve(outputs)[0])
+
+    def take(self, rows: Rows) -> NoReturn:
+        raise UserError(f"{self.name}: a gallery is scored whole, so no rows can be taken from it.")
 
     def require_classes(self, classes: int) -> None:
         """The people here are new to the model, so any number of classes will do."""

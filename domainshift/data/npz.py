@@ -1,4 +1,4 @@
-"""Reads an `.npz` file with `image` and `label`, without ever unpickling."""
+"""Reads an `.npz` file of images or features, and labels, without ever unpickling."""
 
 import math
 import zipfile
@@ -7,26 +7,57 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from domainshift.data.examples import MAX_CLASSES, Examples, checked, reading
+from domainshift.data import examples
+from domainshift.data.contents import Contents
+from domainshift.data.examples import Examples, reading
+from domainshift.data.images import ArrayImages
+from domainshift.data.labels import Labels, NoLabelsError, from_names, from_numbers
 from domainshift.errors import UserError
 
 MAX_IMAGES = 500_000
 MAX_ARRAY_GIB = 2
 
 
-def read_npz(path: Path, classes: int = MAX_CLASSES, labelled: bool = True) -> Examples:
-    """Unless `labelled`, the file needs no labels, and they are all 0 in the result."""
-    expected = ["image", "label"] if labelled else ["image"]
+def read_npz(path: Path, classes: int) -> Examples:
+    """Reads a benchmark's images and class numbers."""
     with reading(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
-        keys = [name.removesuffix(".npy") for name in archive.namelist()]
-        if not set(expected) <= set(keys):
-            raise UserError(
-                f"holds the arrays {keys}, expected {' and '.join(map(repr, expected))}. "
-                "Save it with numpy.savez(file, image=images, label=labels)."
-            )
-        images = _read_array(archive, "image")
-        labels = _read_array(archive, "label") if labelled else np.zeros(images.shape[:1])
-        return checked(images, labels, classes)
+        _require(archive, "image", "label")
+        images, labels = _read_array(archive, "image"), _read_array(archive, "label")
+        return examples.checked(images, labels, classes)
+
+
+def read_own_npz(path: Path, labelled: bool) -> Contents:
+    """Reads `image` or else `features`; and if `labelled`, class numbers or names in `label`."""
+    with reading(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
+        is_table = "features.npy" in archive.namelist() and "image.npy" not in archive.namelist()
+        key, unit = ("features", "row") if is_table else ("image", "image")
+        _require(archive, key, *(["label"] if labelled else []))
+        array = _read_array(archive, key)
+        values = (
+            examples.checked_table(array)
+            if is_table
+            else ArrayImages(examples.checked_images(array))
+        )
+        if not labelled:
+            return Contents(values, None)
+        labels = _read_array(archive, "label")
+        examples.require_one_label_each(len(values), len(labels), unit)
+        return Contents(values, _labels(labels, unit))
+
+
+def _labels(array: np.ndarray, unit: str) -> Labels:
+    if array.dtype.kind in "US" and array.size == len(array):
+        return from_names(array.astype(str).ravel().tolist())
+    return from_numbers(examples.class_numbers(array, unit=unit))
+
+
+def _require(archive: zipfile.ZipFile, *expected: str) -> None:
+    keys = [name.removesuffix(".npy") for name in archive.namelist()]
+    if missing := [key for key in expected if key not in keys]:
+        raise (NoLabelsError if missing == ["label"] else UserError)(
+            f"holds the arrays {keys}, expected {' and '.join(map(repr, expected))}. Save it with "
+            "numpy.savez(file, image=images, label=labels), or with features= for a table."
+        )
 
 
 def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:
@@ -46,8 +77,8 @@ def _check_header(key: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
             "numbers. Give all images one size, and save numeric arrays made with numpy.stack."
         )
     gib = math.prod(shape) * dtype.itemsize / 2**30
-    if gib > MAX_ARRAY_GIB or (shape and shape[0] > MAX_IMAGES):
+    if gib > MAX_ARRAY_GIB or (key == "image" and shape and shape[0] > MAX_IMAGES):
         raise UserError(
             f"'{key}' has shape {shape} and takes {gib:.1f} GiB; the limit is {MAX_IMAGES:,} "
-            f"images and {MAX_ARRAY_GIB} GiB. Save fewer images, or save them as 32×32 uint8."
+            f"images and {MAX_ARRAY_GIB} GiB. Save less, or give the images as files in folders."
         )

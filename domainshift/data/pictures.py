@@ -1,12 +1,13 @@
 """Finds and decodes picture files, in a folder or a zip archive."""
 
 import io
+import os
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -17,12 +18,22 @@ if TYPE_CHECKING:
     from PIL.Image import Image as Picture
 
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm")
+USER_SUFFIXES = tuple(sorted({*SUFFIXES, ".avif", ".gif", ".pgm", ".tif", ".tiff", ".webp"}))
+# Listed, so that they are refused by name rather than passed over as stray files.
+UNREADABLE_SUFFIXES = (
+    *(".heic", ".heif", ".jp2", ".jxl", ".dcm", ".exr", ".psd", ".tga"),
+    *(".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"),
+)
+# Pillow goes by a file's content, and would hand PostScript to an interpreter.
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
+MAX_MEGAPIXELS = 80
+HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 Files = Mapping[PurePosixPath, Callable[[], bytes]]
 
 
 def is_hidden(path: PurePosixPath) -> bool:
-    return any(part.startswith((".", "__MACOSX")) for part in path.parts)
+    return any(part.startswith(HIDDEN) for part in path.parts)
 
 
 @contextmanager
@@ -43,15 +54,57 @@ def files_in(place: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[File
                 yield chosen({PurePosixPath(name): partial(archive.read, name) for name in names})
 
 
-def decoded(files: Files, height: int, width: int) -> np.ndarray:
-    """Returns the pictures as uint8 RGB, Lanczos-resized to one size."""
+def is_picture(path: str) -> bool:
+    """Whether it is named like one, or else holds one."""
+    if path.lower().endswith(USER_SUFFIXES + UNREADABLE_SUFFIXES):
+        return True
     from PIL import Image
 
+    if not os.path.isfile(path):  # noqa: PTH113
+        return False
+    try:
+        Image.open(path, formats=_formats()).close()
+    except Image.DecompressionBombError:
+        return True
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+@contextmanager
+def opened(file: str | Path | IO[bytes], name: object) -> Iterator["Picture"]:
+    """Reads and checks the header. Any failure inside the block names the picture."""
+    from PIL import Image
+
+    limit = f"the limit is {MAX_MEGAPIXELS} megapixels. Scale it down."
+    with reading(name, "a picture", "Save it again as JPEG or PNG, or remove it."):
+        try:
+            image = Image.open(file, formats=_formats())
+        except Image.DecompressionBombError:
+            raise UserError(f"is far too large; {limit}") from None
+        with image:
+            if image.width * image.height > MAX_MEGAPIXELS * 10**6:
+                raise UserError(f"is {image.width:,} wide and {image.height:,} high; {limit}")
+            yield image
+
+
+@cache
+def _formats() -> list[str]:
+    from PIL import Image
+
+    Image.init()
+    return [name for name in FORMATS if name in Image.OPEN]
+
+
+def decoded(files: Files, height: int, width: int) -> np.ndarray:
+    """Returns the pictures as uint8 RGB, Lanczos-resized to one size."""
     if not files:
         raise UserError("holds no pictures. Unpack or download the data set again.")
     images = np.empty((len(files), height, width, 3), np.uint8)
     for row, (path, read) in enumerate(files.items()):
-        with reading(path, "a picture"), Image.open(io.BytesIO(read())) as image:
+        with reading(path, "a file"):
+            content = io.BytesIO(read())
+        with opened(content, path) as image:
             images[row] = as_rgb(image, height, width)
     return images
 
@@ -67,4 +120,6 @@ def as_rgb(image: "Picture", height: int, width: int) -> np.ndarray:
             f"has pixels of Pillow's mode {image.mode}, whose white level is unknown; expected "
             "8 or 16 bits. Save it as a PNG or JPEG."
         )
-    return np.asarray(image.convert("RGB").resize((width, height), Image.Resampling.LANCZOS))
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    return np.asarray(image.resize((width, height), Image.Resampling.LANCZOS))

@@ -1,27 +1,27 @@
-"""The benchmark's preparation of any image: Lanczos resizing to 32×32, and grey to RGB."""
+"""The benchmark's preparation of an array of images: Lanczos resizing, and grey to RGB."""
 
 import numpy as np
 
 SIDE = 32
 
 
-def prepared(images: np.ndarray) -> np.ndarray:
-    """Returns N×32×32×3 pixels of the same type, from N×H×W×1 or ×3."""
-    pixels = np.empty((len(images), SIDE, SIDE, 3), images.dtype)
-    if images.shape[1:3] == (SIDE, SIDE):
+def prepared(images: np.ndarray, size: tuple[int, int] = (SIDE, SIDE)) -> np.ndarray:
+    """Returns RGB pixels of that height and width and of the same type, from N×H×W×1 or ×3."""
+    pixels = np.empty((len(images), *size, 3), images.dtype)
+    if images.shape[1:3] == size:
         pixels[:] = images
     else:
         for row, image in enumerate(images):
-            pixels[row] = _resized(image)
+            pixels[row] = _resized(image, size)
     return pixels
 
 
-def _resized(image: np.ndarray) -> np.ndarray:
+def _resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     from PIL import Image
 
     # Channel by channel, as Pillow has no colour mode for floats.
     channels = [
-        np.asarray(Image.fromarray(channel).resize((SIDE, SIDE), Image.Resampling.LANCZOS))
+        np.asarray(Image.fromarray(channel).resize(size[::-1], Image.Resampling.LANCZOS))
         for channel in image.transpose(2, 0, 1)
     ]
     resized = np.stack(channels, axis=-1)

@@ -1,28 +1,21 @@
 """Pairs image files with mask files by name, and decodes both."""
 
-import os
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from domainshift.data import masks, pictures
 from domainshift.data.examples import reading
+from domainshift.data.images import Size, in_threads
 from domainshift.data.mask_classes import MaskClasses
 from domainshift.errors import UserError
 
 # Lossy masks are listed too, so that they are refused by name rather than reported missing.
 SUFFIXES = tuple(sorted({*pictures.SUFFIXES, *masks.SUFFIXES, ".webp"}))
-# Each thread holds one picture at full size.
-MAX_THREADS = 8
-
-Size = tuple[int, int]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Frame(NamedTuple):
@@ -97,12 +90,12 @@ def read_images(frames: Collection[Frame], size: Size) -> tuple[np.ndarray, list
 
     def read(numbered: tuple[int, Frame]) -> Size:
         row, frame = numbered
-        with reading(frame.image, "a picture"), Image.open(frame.image) as image:
+        with pictures.opened(frame.image, frame.image) as image:
             ImageOps.exif_transpose(image, in_place=True)
             images[row] = pictures.as_rgb(image, *size)
             return image.height, image.width
 
-    return images, _in_threads(read, enumerate(frames))
+    return images, in_threads(read, enumerate(frames))
 
 
 def read_labelled(files: SceneFiles, size: Size) -> Decoded:
@@ -115,7 +108,7 @@ def read_labelled(files: SceneFiles, size: Size) -> Decoded:
             _require_size(mask, files.frames[row].image, full_sizes[row])
         return masks.resized(mask, *size), np.unique(mask).tolist()
 
-    small_masks, values = zip(*_in_threads(read, range(len(paths))), strict=True)
+    small_masks, values = zip(*in_threads(read, range(len(paths))), strict=True)
     return Decoded(images, list(small_masks), _first_holders(dict(zip(paths, values, strict=True))))
 
 
@@ -137,8 +130,3 @@ def _require_size(mask: np.ndarray, image: Path, size: Size) -> None:
         f"is {mask.shape[1]} wide and {mask.shape[0]} high; expected {size[1]} wide and {size[0]} "
         f"high, as {image} is. {advice}"
     )
-
-
-def _in_threads(read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
-        return list(pool.map(read, items))

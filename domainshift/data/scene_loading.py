@@ -9,10 +9,11 @@ from domainshift.data import camvid, synthia
 from domainshift.data.benchmarks import bare_name
 from domainshift.data.domains import Domain
 from domainshift.data.examples import Split
+from domainshift.data.images import Size, checked_size
 from domainshift.data.iou import IGNORED
 from domainshift.data.loading import PathLike, existing_folder
 from domainshift.data.mask_classes import Holders, MaskClasses, class_names, own_classes
-from domainshift.data.scene_files import SUFFIXES, SceneFiles, Size, read_images, read_labelled
+from domainshift.data.scene_files import SUFFIXES, SceneFiles, read_images, read_labelled
 from domainshift.data.scene_folder import own_files
 from domainshift.data.scenes import SCENE_SIZE, Scenes
 from domainshift.errors import UserError
@@ -49,7 +50,7 @@ def load_scenes(
     if not isinstance(ignore_label, Integral | None):
         raise UserError(f"ignore_label: received {ignore_label!r}, expected a whole number.")
     names = None if classes is None else class_names(classes)
-    size = _checked_size(size)
+    size = checked_size(size)
     files = _find(spec, split, data_dir, labelled=True)
     if files.classes and names and len(names) != len(files.classes.names):
         raise UserError(
@@ -76,7 +77,7 @@ def load_unlabelled_scenes(
     spec: PathLike, data_dir: PathLike | None = None, *, size: Size = SCENE_SIZE
 ) -> Domain:
     """Loads images to adapt to: the training split, or a plain folder of images. Reads no mask."""
-    size = _checked_size(size)
+    size = checked_size(size)
     files = _find(spec, "train", data_dir, labelled=False)
     images, _ = read_images(files.frames, size)
     return Domain(name=files.name, values=images, title=files.title, note=files.note)
@@ -105,13 +106,6 @@ def _find(spec: PathLike, split: Split, data_dir: PathLike | None, labelled: boo
             "folder that holds them, or convert them."
         )
     return files
-
-
-def _checked_size(size: Size) -> Size:
-    sides = tuple(size) if isinstance(size, Sequence) else ()
-    if len(sides) != 2 or not all(isinstance(side, Integral) and side > 0 for side in sides):
-        raise UserError(f"size: received {size!r}, expected a height and a width: {SCENE_SIZE}.")
-    return size[0], size[1]
 
 
 def _require_labels(name: str, classes: MaskClasses, holders: Holders, split: Split) -> None:

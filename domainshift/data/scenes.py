@@ -22,7 +22,6 @@ class Scenes(Source):
         ignore_label: the one that the masks were read with, if any was given.
     """
 
-    class_names: tuple[str, ...]
     ignore_label: int | None = None
 
     def as_target(self) -> "SceneTarget":
@@ -40,8 +39,6 @@ class Scenes(Source):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SceneTarget(Target):
     """Images to evaluate on. Predictions are N×H×W class maps, and ignored pixels never count."""
-
-    class_names: tuple[str, ...]
 
     def confusion(self, predicted: ArrayLike) -> np.ndarray:
         """Counts the whole set's pixels by true class (rows) and predicted class (columns).

@@ -135,7 +135,7 @@ BAD_ARRAYS = {
     "image 2 has the label nan,": (GREY, changed(LABELS, 2, np.nan)),
     "image 2 has the label 4294967297,": (GREY, changed(LABELS, 2, 2**32 + 1)),
     "labels have shape (6, 4)": (GREY, np.full((6, 4), 0.25)),
-    "labels have type <U3": (GREY, np.array(["cat"] * 6)),
+    "labels have type complex128": (GREY, LABELS * 1j),
 }
 
 
