@@ -19,7 +19,6 @@ from domainshift.data.preparation import SIDE, prepared
 from domainshift.data.sample import SAMPLES, Sample
 from domainshift.errors import MissingDataError, UserError
 
-NAMED: dict[str, Benchmark | Sample] = {**BENCHMARKS, **SAMPLES}
 
 
 def load(
@@ -151,14 +150,15 @@ def _require_kind_of(like: Form, contents: Contents) -> None:
 
 def _named(spec: PathLike) -> Benchmark | Sample | None:
     """None for a user's own data."""
-    for name, entry in NAMED.items():
+    named: dict[str, Benchmark | Sample] = {**BENCHMARKS, **SAMPLES}
+    for name, entry in named.items():
         if isinstance(spec, str) and bare_name(name) == bare_name(spec):
             return entry
     if names_own_data(spec):
         return None
     raise UserError(
         f"Unknown data {os.fspath(spec)!r}. Give the path of a folder, a CSV or an .npz file, "
-        f"tfds:NAME, or one of: {', '.join(NAMED)}."
+        f"tfds:NAME, or one of: {', '.join(named)}."
     )
 
 
