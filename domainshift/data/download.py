@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import requests
 import tensorflow_datasets as tfds
 from filelock import FileLock
 
@@ -15,9 +16,13 @@ from domainshift.data.examples import Examples, Split, reading
 from domainshift.errors import UserError
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets").expanduser()
+
+
 def read_downloaded(benchmark: Benchmark, split: Split, limit: int | None) -> Examples:
     """Reads up to `limit` examples of the split, downloading it if need be."""
-    cache = Path(os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets").expanduser()
+    cache = cache_folder()
     config = config_name(benchmark.name, split)
     reading_cache = partial(
         reading,
@@ -28,7 +33,7 @@ def read_downloaded(benchmark: Benchmark, split: Split, limit: int | None) -> Ex
     with reading_cache():
         builder = DomainshiftBenchmarks(data_dir=cache, config=config)
     if not builder.data_path.exists():
-        _prepare(builder, cache)
+        prepare(builder, cache)
     with reading_cache():
         records = builder.as_data_source(split)
         size = builder.info.splits[split].num_examples  # as generated, so a lost row is an error
@@ -37,7 +42,7 @@ def read_downloaded(benchmark: Benchmark, split: Split, limit: int | None) -> Ex
         return Examples(images, labels.astype(np.int32))
 
 
-def _prepare(builder: DomainshiftBenchmarks, cache: Path) -> None:
+def prepare(builder: tfds.core.DatasetBuilder, cache: Path) -> None:
     try:
         cache.mkdir(parents=True, exist_ok=True)
         # The files go to a temporary folder, so that a bad one is never used again.
@@ -46,6 +51,8 @@ def _prepare(builder: DomainshiftBenchmarks, cache: Path) -> None:
                 download_dir=downloads,
                 download_config=tfds.download.DownloadConfig(try_download_gcs=False),
             )
+    except requests.RequestException:  # an OSError too, but no fault of the folder
+        raise
     except OSError as error:
         raise UserError(
             f"Cannot keep downloads in {cache} ({error}). Set TFDS_DATA_DIR to a writable folder "

@@ -20,13 +20,8 @@ Parts = tuple[str, ...]
 
 def read_folder(folder: Path, labelled: bool) -> Contents:
     with reading(folder, "a folder", "Make it readable."):
-        found = sorted(_pictures_below(folder), key=lambda parts: list(map(one_spelling, parts)))
-        if not found:
-            raise UserError(
-                f"holds no images, expected files ending in {', '.join(pictures.USER_SUFFIXES)}. "
-                "Give the folder that holds them, or convert them."
-            )
-        labels = _classes(found) if labelled else None
+        found = pictures_in(folder)
+        labels = classes_of(found) if labelled else None
     paths = [str(folder.joinpath(*parts)) for parts in found]
     return Contents(ImageFiles(paths), labels, paths)
 
@@ -38,6 +33,16 @@ def read_picture(path: Path, labelled: bool) -> Contents:
             "paths and labels."
         )
     return Contents(ImageFiles([str(path)]), None, [str(path)])
+
+
+def pictures_in(folder: Path) -> list[Parts]:
+    """In one order on every system."""
+    if found := sorted(_pictures_below(folder), key=lambda parts: list(map(one_spelling, parts))):
+        return found
+    raise UserError(
+        f"holds no images, expected files ending in {', '.join(pictures.USER_SUFFIXES)}. "
+        "Give the folder that holds them, or convert them."
+    )
 
 
 def _pictures_below(folder: Path, parts: Parts = (), above: Parts = ()) -> Iterator[Parts]:
@@ -53,7 +58,7 @@ def _pictures_below(folder: Path, parts: Parts = (), above: Parts = ()) -> Itera
             yield (*parts, entry.name)
 
 
-def _classes(found: list[Parts]) -> Labels:
+def classes_of(found: list[Parts]) -> Labels:
     if all(parts[0] == "images" for parts in found):  # as in Office-31
         found = [parts[1:] for parts in found]
     loose = [parts[0] for parts in found if len(parts) == 1]

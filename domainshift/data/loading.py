@@ -20,7 +20,6 @@ from domainshift.data.sample import SAMPLES, Sample
 from domainshift.errors import MissingDataError, UserError
 
 
-
 def load(
     spec: PathLike,
     data_dir: PathLike | None = None,

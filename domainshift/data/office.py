@@ -2,12 +2,12 @@
 
 from pathlib import Path, PurePosixPath
 
-import numpy as np
-
 from domainshift.data import pictures
 from domainshift.data.domains import Source
+from domainshift.data.examples import reading
 from domainshift.data.folder import find_folder, size_note
-from domainshift.errors import UserError
+from domainshift.data.image_folder import classes_of, pictures_in
+from domainshift.data.labels import from_names
 
 SIZES = {"amazon": 2817, "dslr": 498, "webcam": 795}
 TITLES = {"amazon": "Amazon", "dslr": "DSLR", "webcam": "Webcam"}
@@ -18,27 +18,20 @@ ADVICE = "Unpack the authors' domain_adaptation_images.tar.gz there, and pass --
 def load_office(domain: str, data_dir: Path | None) -> Source:
     """One domain at 224×224. Classes are numbered by name over all three domains."""
     root = find_folder(data_dir, "Office-31", list(SIZES), ADVICE)
-    folders = {name: _class_parent(root / name) for name in SIZES}
-    classes = sorted({path.name for folder in folders.values() for path in _class_folders(folder)})
-    with pictures.files_in(folders[domain]) as files:
-        for path in files:
-            if len(path.parts) == 1:
-                raise UserError(f"{path} is in no class's folder. Move or remove it.")
-        images = pictures.decoded(files, SIDE, SIDE)
+    found, labels = {}, {}
+    for name in SIZES:
+        with reading(root / name, "a folder", "Make it readable."):
+            found[name] = pictures_in(root / name)
+            labels[name] = classes_of(found[name])
+    classes = from_names([name for own in labels.values() for name in own.names]).names
+    paths = [root.joinpath(domain, *parts) for parts in found[domain]]
     return Source(
         name=domain,
-        values=images,
+        values=pictures.decoded({PurePosixPath(p): p.read_bytes for p in paths}, SIDE, SIDE),
         title=TITLES[domain],
-        note=size_note(len(images), SIZES[domain]),
+        note=size_note(len(paths), SIZES[domain]),
+        row_names=list(map(str, paths)),
         classes=len(classes),
-        labels=np.array([classes.index(path.parts[0]) for path in files], np.int32),
+        class_names=classes,
+        labels=labels[domain].renumbered(classes).numbers,
     )
-
-
-def _class_parent(folder: Path) -> Path:
-    return folder / "images" if (folder / "images").is_dir() else folder
-
-
-def _class_folders(folder: Path) -> list[Path]:
-    shown = (p for p in folder.iterdir() if not pictures.is_hidden(PurePosixPath(p.name)))
-    return [path for path in shown if path.is_dir()]

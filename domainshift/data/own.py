@@ -5,6 +5,7 @@ from pathlib import Path
 
 from domainshift.data import pictures
 from domainshift.data.contents import Contents
+from domainshift.data.csv_data import read_csv
 from domainshift.data.examples import Split
 from domainshift.data.form import Form
 from domainshift.data.image_folder import read_folder, read_picture
@@ -43,6 +44,10 @@ def read_own(
     label_column: str | None,
 ) -> Contents:
     """Raises `NoLabelsError` if labels are asked for and there are none."""
+    if os.fspath(spec).startswith(TFDS_PREFIX):
+        from domainshift.data.tfds_data import read_tfds
+
+        return read_tfds(os.fspath(spec), data_dir, split, labelled)
     path = Path(spec).expanduser()
     if os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises where access is denied)
         return read_folder(path, labelled)
@@ -50,6 +55,8 @@ def read_own(
         raise UserError(f"{path}: no such file or folder. Check the path.")
     if path.suffix.lower() == ".npz":
         return read_own_npz(path, labelled)
+    if path.suffix.lower() in CSV_SUFFIXES:
+        return read_csv(path, labelled, like, label_column)
     if pictures.is_picture(str(path)):
         return read_picture(path, labelled)
     raise UserError(

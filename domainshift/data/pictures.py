@@ -54,9 +54,14 @@ def files_in(place: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[File
                 yield chosen({PurePosixPath(name): partial(archive.read, name) for name in names})
 
 
+def is_named(path: str) -> bool:
+    """Whether the path ends as a picture's does."""
+    return path.lower().endswith(USER_SUFFIXES + UNREADABLE_SUFFIXES)
+
+
 def is_picture(path: str) -> bool:
     """Whether it is named like one, or else holds one."""
-    if path.lower().endswith(USER_SUFFIXES + UNREADABLE_SUFFIXES):
+    if is_named(path):
         return True
     from PIL import Image
 
