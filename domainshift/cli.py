@@ -72,6 +72,16 @@ def data_dir_flag() -> flags.FlagHolder[str | None]:
     )
 
 
+def model_flag() -> flags.FlagHolder[str]:
+    text = "A model.keras from `train`, or its folder."
+    return flags.DEFINE_string("model", None, text, required=True)
+
+
+def features_dir_flag() -> flags.FlagHolder[str | None]:
+    text = "Keeps a frozen backbone's features, for runs to share. Unset, features/ in --out."
+    return flags.DEFINE_string("features_dir", None, text)
+
+
 def precision_flag() -> flags.FlagHolder[str]:
     return flags.DEFINE_enum(
         "precision", "float32", list(PRECISIONS), "bfloat16 is faster, and changes the results."
@@ -176,8 +186,8 @@ def size_flag() -> flags.FlagHolder[Any]:
     return flags.DEFINE_list("size", default, "Segmentation: HEIGHT,WIDTH to resize frames to.")
 
 
-def size(flag: flags.FlagHolder[Any]) -> tuple[int, int]:
-    sides, step, most = numbers(flag), segmentation.SIDE_STEP, segmentation.LARGEST_SIDE
+def size(flag: flags.FlagHolder[Any], step: int = segmentation.SIDE_STEP) -> tuple[int, int]:
+    sides, most = numbers(flag), segmentation.LARGEST_SIDE
     if len(sides) != 2 or not all(0 < side <= most and side % step == 0 for side in sides):
         raise UserError(
             f"Received --size={','.join(flag.value)}; expected HEIGHT,WIDTH in multiples of "

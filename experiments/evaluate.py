@@ -1,18 +1,21 @@
 """Scores a saved model, and writes result.json to --out.
 
-DATA is mnist, svhn, mnistm, syn, usps, sample, or an .npz with `image` and `label`. With
---task=segmentation it is camvid-day, camvid-dusk, a SYNTHIA sequence, or a folder with images/ and
-masks/, resized to the model's input.
+DATA is a folder of class folders, a CSV, an .npz, tfds:NAME or a benchmark's name, and is read as
+the model's training data was. With --task=segmentation it is camvid-day, camvid-dusk, a SYNTHIA
+sequence, or a folder with images/ and masks/.
 In the model's own folder, the scores are added to the training's result.
 """
+
+import functools
 
 from absl import flags
 
 from domainshift import cli, data
+from domainshift.deploy.evaluation import evaluate
 from domainshift.errors import UserError
-from domainshift.runs import single
+from domainshift.model_file import ModelFile
 
-MODEL = flags.DEFINE_string("model", None, "A model.keras from `train`.", required=True)
+MODEL = cli.model_flag()
 EVAL = flags.DEFINE_list("eval", None, "DATA,DATA to score the model on.", required=True)
 OUT = flags.DEFINE_string("out", None, "A folder for result.json.", required=True)
 DATA_DIR = cli.data_dir_flag()
@@ -21,21 +24,20 @@ CLASSES = cli.classes_flag("the training's")
 IGNORE_LABEL = cli.ignore_label_flag("the training's")
 
 
-def target(name: str, model: single.Signature) -> data.Target:
+def target(model: ModelFile, name: str) -> data.Target:
     if model.segments != (TASK.value == "segmentation"):
         task = "segmentation" if model.segments else "classification"
         raise UserError(f"Received --task={TASK.value}, but the model needs --task={task}.")
     if not model.segments:
-        return data.load_target(name, DATA_DIR.value)
+        return data.load_target(name, DATA_DIR.value, like=model.form)
+    height, width, _ = model.form.shape
     scenes = data.load_scenes(
         name,
         "test",
         DATA_DIR.value,
-        classes=cli.classes(CLASSES) or model.source.get("class_names", model.classes),
-        ignore_label=IGNORE_LABEL.value
-        if IGNORE_LABEL.present
-        else model.source.get("ignore_label"),
-        size=(model.input[0] or data.SCENE_SIZE[0], model.input[1] or data.SCENE_SIZE[1]),
+        classes=cli.classes(CLASSES) or (model.form.class_names if model.card else model.classes),
+        ignore_label=IGNORE_LABEL.value if IGNORE_LABEL.present else model.card.get("ignore_label"),
+        size=(height, width),
     )
     return scenes.as_target()
 
@@ -44,7 +46,8 @@ def main() -> None:
     if not EVAL.value:
         raise UserError("--eval is empty; expected DATA,DATA.")
     cli.require_own_flags(TASK, {"segmentation": [CLASSES, IGNORE_LABEL]})
-    single.evaluate(MODEL.value, EVAL.value, target, OUT.value)
+    model = ModelFile.read(MODEL.value)
+    evaluate(model, EVAL.value, functools.partial(target, model), OUT.value)
 
 
 if __name__ == "__main__":

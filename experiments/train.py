@@ -1,29 +1,32 @@
 """Trains one model, and writes model.keras and result.json to --out.
 
-DATA is a benchmark's name (mnist, svhn, mnistm, syn, usps, sample, books, …) or an .npz with
-`image` and `label`; a --target needs no `label`. With --task=segmentation it is camvid-day,
-camvid-dusk, a SYNTHIA sequence, or a folder with images/ and masks/.
+DATA is a folder of class folders, a CSV, an .npz, tfds:NAME or a benchmark's name (mnist, svhn,
+mnistm, syn, usps, sample, books, …); a --target needs no labels. With --task=segmentation it is
+camvid-day, camvid-dusk, a SYNTHIA sequence, or a folder with images/ and masks/.
 
-Unset flags take the method's own defaults. A stopped command goes on from its last checkpoint.
+Unset flags follow the method and the data. A stopped command goes on from its last checkpoint.
 """
 
-import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from absl import flags
 
 from domainshift import cli, data, recipes, runs
+from domainshift.data_flags import DataFlags
 from domainshift.errors import UserError
+from domainshift.recipes.choice import METHODS
 from domainshift.runs import single
 
 TASK = cli.task_flag()
-METHOD = flags.DEFINE_enum("method", "ada", ["erm", "ada", "dann", "adda"], "How to train.")
+METHOD = flags.DEFINE_enum("method", "ada", list(METHODS), "How to train.")
 SOURCE = flags.DEFINE_string("source", None, "The labelled DATA to train on.", required=True)
 TARGET = flags.DEFINE_string("target", None, "DANN, ADDA: the unlabelled DATA to adapt to.")
 EVAL = flags.DEFINE_list("eval", [], "DATA,DATA to score the finished model on.")
 OUT = flags.DEFINE_string("out", None, "A folder for this run.", required=True)
-DATA_DIR = cli.data_dir_flag()
+DATA = DataFlags()
+FEATURES_DIR = cli.features_dir_flag()
 GAMMA = flags.DEFINE_list("gamma", ["1"], "ADA: the price of moving. a,b,c trains an ensemble.")
 RULE = flags.DEFINE_enum(
     "rule", None, recipes.Ensemble.rules, "ADA: how an ensemble answers: logit, or mean on pixels."
@@ -35,13 +38,13 @@ Flags = dict[str, flags.FlagHolder[Any]]
 SHARED: Flags = {
     "steps": cli.steps_flag("the method's own, or 800 on the sample"),
     "precision": cli.precision_flag(),
-    "seed": flags.DEFINE_integer("seed", 0, "Seed of the weights and the batches."),
+    "seed": flags.DEFINE_integer("seed", 0, "Seed of the weights, batches and validation."),
     "batch_size": flags.DEFINE_integer("batch_size", None, "Examples per domain and step."),
     "learning_rate": flags.DEFINE_float("learning_rate", None, "The optimiser's rate."),
 }
 DIGIT_NETWORK: Flags = {
-    "dropout": flags.DEFINE_float("dropout", 0, "Not DANN: the rate on the two hidden layers."),
-    "ridge": flags.DEFINE_float("ridge", 0, "Not DANN: weight of the kernels' sum of squares."),
+    "dropout": flags.DEFINE_float("dropout", None, "Digit network: the rate on its hidden layers."),
+    "ridge": flags.DEFINE_float("ridge", None, "Digit network: weight of its kernels' squares."),
 }
 ADA: Flags = {
     "rounds": flags.DEFINE_integer("K", None, "ADA: rounds of augmentation: 3; segmentation 1."),
@@ -66,25 +69,25 @@ ADDA: Flags = {
     ),
     "adapt_rate": flags.DEFINE_float("adapt_rate", recipes.ADDA.adapt_rate, "ADDA: their rate."),
 }
-NETWORK = flags.DEFINE_enum(
-    "network",
-    None,
-    list(recipes.dann.BY_NETWORK),
-    "DANN: the paper's network and its recipe. Unset, it follows --source.",
-)
-BACKBONE = cli.backbone_flag()
-SIZE = cli.size_flag()
 CLASSES = cli.classes_flag("the source's masks tell")
 IGNORE_LABEL = cli.ignore_label_flag("255")
 
 FLAGS_OF_TASK: dict[str, list[flags.FlagHolder[Any]]] = {
-    "classification": [*DIGIT_NETWORK.values(), NETWORK, *ADDA.values()],
-    "segmentation": [BACKBONE, SIZE, CLASSES, IGNORE_LABEL],
+    "classification": [
+        *DIGIT_NETWORK.values(),
+        *ADDA.values(),
+        DATA.network,
+        DATA.fine_tune,
+        DATA.label_column,
+        DATA.validation,
+        FEATURES_DIR,
+    ],
+    "segmentation": [CLASSES, IGNORE_LABEL],
 }
 FLAGS_OF_METHOD: dict[str, list[flags.FlagHolder[Any]]] = {
     "erm": [*DIGIT_NETWORK.values()],
     "ada": [*DIGIT_NETWORK.values(), GAMMA, RULE, *ADA.values()],
-    "dann": [TARGET, STRENGTH, NETWORK],
+    "dann": [TARGET, STRENGTH],
     "adda": [TARGET, *DIGIT_NETWORK.values(), *ADDA.values()],
 }
 
@@ -94,43 +97,28 @@ def given(*groups: Flags) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def ada_recipe(kind: type[recipes.Ascending], rule: str, **settings: Any) -> recipes.Recipe:
-    settings = {"eta": None} | settings | given(ADA)
-    members = [kind(gamma=gamma, **settings) for gamma in cli.numbers(GAMMA)]
+def ada_recipe(member: Callable[..., recipes.Training], rule: str) -> recipes.Recipe:
+    members = [member(gamma=gamma, **given(ADA)) for gamma in cli.numbers(GAMMA)]
     if RULE.present and len(members) == 1:
         raise UserError("--rule belongs to an ensemble; give several values as --gamma=a,b,c.")
     return members[0] if len(members) == 1 else recipes.Ensemble.of(members, RULE.value or rule)
 
 
 def classifier(source: data.Source) -> recipes.Recipe:
-    short: dict[str, Any] = (
-        {"steps": recipes.SAMPLE_STEPS} if source.name == data.SAMPLE_SOURCE else {}
-    )
-    network = NETWORK.value or recipes.dann.network_for(source)
-    if (len(source.shape) == 1) != (METHOD.value == "dann" and network == "reviews"):
-        raise UserError(
-            f"{source.name} has examples of shape {source.shape}. A table needs --method=dann and "
-            "--network=reviews, and images need any other network."
-        )
-    if METHOD.value == "dann":
-        strengths: dict[str, Any] = (
-            {"strengths": tuple(cli.numbers(STRENGTH))} if STRENGTH.present else {}
-        )
-        return dataclasses.replace(recipes.dann.BY_NETWORK[network], **short | given() | strengths)
-    settings = short | given(DIGIT_NETWORK)
+    recipe = functools.partial(DATA.recipe, METHOD.value, source, **given(DIGIT_NETWORK))
+    if METHOD.value == "ada":
+        return ada_recipe(recipe, "logit")
     if METHOD.value == "adda":
-        return recipes.ADDA(**settings | given(ADDA))
-    if METHOD.value == "erm":
-        return recipes.ERM(**settings)
-    return ada_recipe(recipes.ADA, "logit", **settings)
+        return recipe(**given(ADDA))
+    return recipe(strengths=tuple(cli.numbers(STRENGTH))) if STRENGTH.present else recipe()
 
 
 def segmenter() -> recipes.Recipe:
-    settings = given({"backbone": BACKBONE})
+    settings = given({"backbone": DATA.backbone})
     if METHOD.value == "adda":
         raise UserError("Received --method=adda; segmentation takes erm, ada or dann.")
     if METHOD.value == "ada":
-        return ada_recipe(recipes.segmentation.ADA, "mean", **settings)
+        return ada_recipe(functools.partial(recipes.segmentation.ADA, eta=None, **settings), "mean")
     if METHOD.value == "erm":
         return recipes.segmentation.ERM(**settings)
     if STRENGTH.present:
@@ -141,21 +129,20 @@ def segmenter() -> recipes.Recipe:
 
 
 def classification() -> runs.Run:
-    source = data.load_source(SOURCE.value, DATA_DIR.value)
+    source = DATA.source(SOURCE.value)
     recipe = classifier(source)
-    unlabelled = data.load_unlabelled(TARGET.value, DATA_DIR.value) if TARGET.value else None
-    targets = {name: data.load_target(name, DATA_DIR.value) for name in EVAL.value}
-    return runs.Run(recipe, runs.Benchmark(source, targets, unlabelled))
+    return runs.Run(recipe, DATA.benchmark(source, TARGET.value, EVAL.value, SHARED["seed"].value))
 
 
 def segmentation() -> runs.Run:
-    recipe, size, unlabelled = segmenter(), cli.size(SIZE), None
+    recipe, unlabelled = segmenter(), None
+    size = cli.size(DATA.size) if DATA.size.value else data.SCENE_SIZE
     load = functools.partial(
-        data.load_scenes, data_dir=DATA_DIR.value, ignore_label=IGNORE_LABEL.value, size=size
+        data.load_scenes, data_dir=DATA.data_dir.value, ignore_label=IGNORE_LABEL.value, size=size
     )
     source = load(SOURCE.value, "train", classes=cli.classes(CLASSES))
     if TARGET.value:
-        unlabelled = data.load_unlabelled_scenes(TARGET.value, DATA_DIR.value, size=size)
+        unlabelled = data.load_unlabelled_scenes(TARGET.value, DATA.data_dir.value, size=size)
     targets: dict[str, data.Target] = {
         name: load(name, "test", classes=source.class_names).as_target() for name in EVAL.value
     }
@@ -167,7 +154,7 @@ def main() -> None:
     cli.require_own_flags(METHOD, FLAGS_OF_METHOD)
     executor = EXECUTOR()
     run = segmentation() if TASK.value == "segmentation" else classification()
-    single.train(run, OUT.value, executor)
+    single.train(run, OUT.value, executor, FEATURES_DIR.value)
 
 
 if __name__ == "__main__":

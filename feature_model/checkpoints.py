@@ -14,7 +14,7 @@ from feature_model.progress import Progress
 
 @runtime_checkable
 class Stateful(Protocol):
-    """A method's callback whose state, a tree of JSON values and arrays, is checkpointed."""
+    """A callback whose state, a tree of JSON values and arrays, is checkpointed."""
 
     def get_state(self) -> dict[str, Any]: ...
 
@@ -51,6 +51,8 @@ class Checkpoints(keras.callbacks.CallbackList):
         super().__init__([*own, *given], add_history=True, add_progbar=shown, model=model, **params)
         self._progress, self._folder, self._seconds, self._saved = progress, folder, seconds, saved
         self._stateful = [callback for callback in own if isinstance(callback, Stateful)]
+        # By name, as the user's may come and go between one call and the next.
+        self._given = {type(each).__name__: each for each in given if isinstance(each, Stateful)}
         self._fit: dict[str, Any] = {
             "settings": {**identity.settings(model), **identity.plain(arguments)},
             "data": {name: identity.fingerprint([f.source]) for name, f in progress.feeds.items()},
@@ -75,6 +77,7 @@ class Checkpoints(keras.callbacks.CallbackList):
             "variables": list(map(_stored_value, self._variables())),
             "feeds": {name: feed.get_state() for name, feed in self._progress.feeds.items()},
             "callbacks": [callback.get_state() for callback in self._stateful],
+            "user_callbacks": {name: each.get_state() for name, each in self._given.items()},
             "history": {"epoch": history.epoch, "history": history.history},
         }
         checkpoint_folder.write(self._folder, {**self._fit, **state})
@@ -104,6 +107,9 @@ class Checkpoints(keras.callbacks.CallbackList):
             self._assign(saved["variables"])
             for callback, state in zip(self._stateful, saved["callbacks"], strict=True):
                 callback.set_state(state)
+            for name, state in saved.get("user_callbacks", {}).items():
+                if name in self._given:
+                    self._given[name].set_state(state)
             self._first_batch = saved["batch"]
             saved.clear()  # frees a copy of every weight
 

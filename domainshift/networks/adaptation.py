@@ -123,10 +123,10 @@ def _shapes_alone() -> list[keras.Layer]:
     return [luma(), layers.RandomInvert((0.5, 0.5), (0, 1)), _standardise()]
 
 
-def luma() -> keras.Layer:
+def luma(name: str | None = None) -> keras.Layer:
     """RGB to grey."""
     shares = keras.initializers.Constant([[0.299], [0.587], [0.114]])
-    return layers.Dense(1, use_bias=False, kernel_initializer=shares, trainable=False)
+    return layers.Dense(1, use_bias=False, kernel_initializer=shares, trainable=False, name=name)
 
 
 def _standardise() -> keras.Layer:
@@ -146,5 +146,5 @@ def _dense(units: int, name: str | None = None) -> keras.Layer:
     return layers.Dense(units, "relu", name=name)
 
 
-def logits_layer(classes: int) -> keras.Layer:
-    return layers.Dense(classes, name="logits", dtype="float32")
+def logits_layer(classes: int, name: str = "logits") -> keras.Layer:
+    return layers.Dense(classes, name=name, dtype="float32")

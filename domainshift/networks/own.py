@@ -23,10 +23,12 @@ def from_file(content: bytes, classes: int, shape: Sequence[int]) -> keras.Model
     if split and split.output.shape[1:] == (classes,) and not split.squash:
         return keras.Model(inputs, network(x), name="own")
     features = (split.features if split else network)(x)
-    if len(features.shape) == 4:
-        features = layers.GlobalAveragePooling2D()(features)
-    head = logits_layer(classes)
-    model = keras.Model(inputs, head(layers.Flatten()(features)), name="own")
+    # Added layers are named, as Keras's made-up names may be taken in the loaded network.
+    if len(features.shape) > 2:
+        pool = layers.GlobalAveragePooling2D if len(features.shape) == 4 else layers.Flatten
+        features = pool(name="added_pooling")(features)
+    head = logits_layer(classes, "added_logits")
+    model = keras.Model(inputs, head(features), name="own")
     # A head that fits but for its softmax keeps what it has learned.
     if split and split.output.shape[1:] == (classes,):
         for new, old in zip(head.weights, split.head.get_weights(), strict=False):
@@ -53,11 +55,22 @@ def input_shape(network: keras.Model, name: str = "The network") -> tuple[int | 
     return shape
 
 
+def require_fit(network: keras.Model, shape: Sequence[int], name: str) -> None:
+    """Refuses examples that `from_file` could not feed to the network."""
+    expected = input_shape(network, name)
+    sides = zip(expected[:2], shape[:2], strict=False)
+    if (len(expected) == 1) != (len(shape) == 1) or any(a not in (None, b) for a, b in sides):
+        raise UserError(
+            f"Received examples of shape {tuple(shape)}; {name} takes {expected}. Leave out "
+            "--size, or give a network for this data."
+        )
+
+
 def _as_expected(x: KerasTensor, expected: tuple[int | None, ...]) -> KerasTensor:
     """Images come in colour, which a network for grey ones has no input for."""
     if len(x.shape) == 4 and expected[2:] != (3,):
-        x = luma()(x)
-        return layers.Reshape(x.shape[1:3])(x) if len(expected) == 2 else x
+        x = luma("added_grey")(x)
+        return layers.Reshape(x.shape[1:3], name="added_reshape")(x) if len(expected) == 2 else x
     return x
 
 

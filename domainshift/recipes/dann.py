@@ -144,12 +144,3 @@ OFFICE_TUNED = DANN(
 PEOPLE = DANN(
     network="descriptor", domain_units=(500,), steps=20_000, batch_size=128, optimizer="sgd"
 )
-BY_NETWORK = {recipe.network: recipe for recipe in (MNIST, SVHN, SYN, SIGNS, REVIEWS)}
-
-
-def network_for(source: Source) -> str:
-    """The network for that kind of data."""
-    if len(source.shape) == 1:
-        return "reviews"
-    named = {"svhn": "svhn_small", "syn": "svhn", "gtsrb": "signs", "synsigns": "signs"}
-    return named.get(source.name, "mnist")

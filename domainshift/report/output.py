@@ -1,6 +1,5 @@
 """Saves a figure with its numbers."""
 
-import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,10 +23,4 @@ def save(figure: "Figure", rows: Sequence[Mapping[str, Any]], stem: Path) -> Non
         with files.atomic(stem.with_suffix(suffix)) as draft:
             figure.savefig(draft, dpi=DPI)
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    with (
-        files.atomic(stem.with_suffix(".csv")) as draft,
-        draft.open("w", newline="", encoding="utf-8") as file,
-    ):
-        writer = csv.DictWriter(file, columns)
-        writer.writeheader()
-        writer.writerows(rows)
+    files.write_csv(stem.with_suffix(".csv"), columns, rows)

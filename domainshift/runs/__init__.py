@@ -1,6 +1,7 @@
 """Turns recipes into records: training, the result store, the runner and its executors."""
 
 from domainshift.runs.cluster import Cluster
+from domainshift.runs.holdout import held_out_rows
 from domainshift.runs.job import Executor
 from domainshift.runs.local import IN_PROCESS, Local
 from domainshift.runs.record import Record
@@ -17,5 +18,6 @@ __all__ = [
     "Record",
     "Run",
     "Store",
+    "held_out_rows",
     "run_all",
 ]

@@ -9,9 +9,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from domainshift import files
 from domainshift.recipes import Trained
 from domainshift.runs.record import Record
 from domainshift.runs.run import Benchmark, Run
+
+FEATURES = "features"
 
 
 class Result(NamedTuple):
@@ -30,12 +33,17 @@ Finish = Callable[[Run, Benchmark, Trained, float], Result]
 class Job:
     """Runs for one worker to train at once.
 
-    `folder` takes checkpoints and features, if the worker can reach it.
+    `folder` takes checkpoints, and `features` a backbone's, if the worker can reach the former.
     """
 
     runs: list[Run]
     finish: Finish
     folder: Path | None
+    features: Path | None = None
+
+    @property
+    def features_folder(self) -> Path:
+        return (self.folder and self.features) or (self.folder or files.CACHE) / FEATURES
 
     def checkpoints(self, run: Run) -> Path | None:
         return self.folder and _checkpoints(self.folder, run)

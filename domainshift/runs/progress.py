@@ -20,6 +20,12 @@ def say(text: str) -> None:
 def quiet_backend() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     logging.getLogger("tensorflow").addFilter(_is_not_about_tracing)
+    for name in ("absl", "tensorflow"):
+        logging.getLogger(name).addFilter(_is_a_warning)
+
+
+def _is_a_warning(entry: logging.LogRecord) -> bool:
+    return entry.levelno >= logging.WARNING
 
 
 def _is_not_about_tracing(entry: logging.LogRecord) -> bool:

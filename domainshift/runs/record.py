@@ -72,6 +72,8 @@ class Record:
             f"{name} {self.miou[name]:.1%} mIoU" if name in self.miou else f"{name} {value:.1%}"
             for name, value in self.accuracy.items()
         ]
+        if validation := self.measures.get("validation"):
+            scores.insert(0, f"validation {validation['accuracy']:.1%}")
         return ", ".join(scores) or "not scored"
 
     def write(self, path: Path) -> None:

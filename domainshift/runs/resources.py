@@ -15,8 +15,8 @@ CGROUPS = Path("/sys/fs/cgroup")
 def peak_bytes(run: Run) -> int:
     """An estimate for a worker, with its copy of the data."""
     data = run.benchmark
-    on_resnet = getattr(run.recipe, "network", "").startswith("resnet")
-    large = run.segments or on_resnet or run.encoding != "raw"
+    on_resnet = getattr(run.recipe, "network", "").startswith(("resnet", "file"))
+    large = run.segments or on_resnet or run.encoding not in ("raw", "standardised")
     domains = filter(None, [data.source, data.unlabelled, *data.targets.values()])
     return (LARGE_RUN_BYTES if large else SMALL_RUN_BYTES) + sum(d.values.nbytes for d in domains)
 

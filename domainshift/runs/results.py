@@ -1,12 +1,11 @@
 """Turns a trained model into a record and the files beside it. Each function is a `Finish`."""
 
-import tempfile
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from domainshift.recipes import DANN, Trained
+from domainshift.runs.encoding import as_layers
 from domainshift.runs.job import Result
 from domainshift.runs.run import Benchmark, Run
 
@@ -24,6 +23,7 @@ def shown_rows(size: int) -> np.ndarray:
 
 def for_figures(run: Run, data: Benchmark, trained: Trained, started: float) -> Result:
     """The record, and what ensembles and pictures are made from."""
+    from domainshift.networks import saved
     from domainshift.runs import probes, training
 
     answers = training.predict(trained.model.network, data.targets)
@@ -38,30 +38,44 @@ def for_figures(run: Run, data: Benchmark, trained: Trained, started: float) -> 
         measures, drawn = probes.probe(trained.model, data.source, target, not run.recipe.seed)
         trained.measures.update(measures)
         arrays |= drawn
-    fields = training.provenance(run, trained)
+    fields = _validated(training.provenance(run, trained), data, trained.model.network)
     record = training.score(run.benchmark.targets, answers, started, **fields)
-    return Result(record, arrays, saved(trained.model.network) if run.segments else None)
+    return Result(record, arrays, saved.to_bytes(trained.model.network) if run.segments else None)
 
 
 def for_export(run: Run, data: Benchmark, trained: Trained, started: float) -> Result:
-    """The record and the bare network, which loads without this package."""
+    """The record and the whole model, which loads without this package."""
     from domainshift.runs import training
 
-    answers = training.predict(trained.model.network, data.targets)
-    fields = training.provenance(run, trained)
+    return whole(run, data, trained.model.network, started, training.provenance(run, trained))
+
+
+def for_ensemble(run: Run, data: Benchmark, trained: Trained, started: float) -> Result:
+    """The record and the network alone, as an ensemble's members share one encoder."""
+    from domainshift.networks import saved
+    from domainshift.runs import training
+
+    record = training.score({}, {}, started, **training.provenance(run, trained))
+    return Result(record, {}, saved.to_bytes(trained.model.network))
+
+
+def whole(
+    run: Run, data: Benchmark, network: "keras.Model", started: float, fields: dict[str, Any]
+) -> Result:
+    """Scores a network on the encoded `data`, and saves it behind its encoder."""
+    from domainshift.networks import assembly, saved
+    from domainshift.runs import training
+
+    fields = _validated(fields, data, network)
+    answers = training.predict(network, data.targets)
     record = training.score(run.benchmark.targets, answers, started, **fields)
-    return Result(record, {}, saved(trained.model.network))
+    return Result(record, {}, saved.to_bytes(assembly.behind(as_layers(run), network)))
 
 
-def saved(model: "keras.Model") -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, "model.keras"))
-        return path.read_bytes()
+def _validated(fields: dict[str, Any], data: Benchmark, network: "keras.Model") -> dict[str, Any]:
+    from domainshift.runs import training
 
-
-def loaded(content: bytes) -> "keras.Model":
-    import keras
-
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "model.keras")).write_bytes(content)
-        return keras.saving.load_model(path)
+    if not (held := data.validation):
+        return fields
+    validation = {"accuracy": training.accuracy(held, network), "size": len(held)}
+    return fields | {"measures": fields["measures"] | {"validation": validation}}

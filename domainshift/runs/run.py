@@ -6,6 +6,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from domainshift.data import Domain, Scenes, Source, Target
 from domainshift.errors import UserError
 from domainshift.recipes import ADDA, Recipe, Training
@@ -13,17 +15,32 @@ from domainshift.recipes import ADDA, Recipe, Training
 
 @dataclass(frozen=True, eq=False)
 class Benchmark:
-    """A source, the targets to score under the names that the user typed, and data to adapt to."""
+    """A source, the targets to score under the names that the user typed, and data to adapt to.
+
+    Attributes:
+        held_out: the source's rows that are kept for validation. See `held_out_rows`.
+    """
 
     source: Source
     targets: dict[str, Target]
     unlabelled: Domain | None = None
+    held_out: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         for target in self.targets.values():
             target.require_classes(self.source.classes)
         for other in (*self.targets.values(), self.unlabelled or self.source):
             other.require_shape_of(self.source)
+
+    @cached_property
+    def trained_on(self) -> Source:
+        if not self.held_out:
+            return self.source
+        return self.source.take(np.delete(np.arange(len(self.source)), self.held_out))
+
+    @cached_property
+    def validation(self) -> Target | None:
+        return self.source.take(np.array(self.held_out)).as_target() if self.held_out else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +71,7 @@ class Run:
 
     @property
     def encoding(self) -> str:
-        return getattr(self.recipe, "encoding", "raw")
+        return getattr(self.recipe.members[0], "encoding", "raw")
 
     @cached_property
     def shared_work(self) -> Hashable:
@@ -77,6 +94,8 @@ class Run:
         identity = [self.recipe.settings(), self.benchmark.source.fingerprint, targets]
         if self.unlabelled:
             identity.append(self.unlabelled.fingerprint)
+        if self.benchmark.held_out:
+            identity.append({"held_out": self.benchmark.held_out})
         digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
         return f"{self.recipe.method}-{digest[:16]}"
 
@@ -84,7 +103,7 @@ class Run:
         return Run(self.recipe.with_seed(seed), self.benchmark)
 
     def work(self, done: int | None = None) -> float:
-        return self.training.work(len(self.benchmark.source), done)
+        return self.training.work(len(self.benchmark.source) - len(self.benchmark.held_out), done)
 
     @property
     def _uses_target(self) -> bool:

@@ -46,11 +46,12 @@ def outcomes(
     folder: Path,
     claim: Claim = lambda run: contextlib.nullcontext(True),
     is_done: Callable[[Run], bool] = lambda run: False,
+    features: Path | None = None,
 ) -> Generator[tuple[Run, Outcome], None, None]:
     """Yields each run once, as it ends and while it is still claimed. Closing stops the workers."""
     if not runs:
         return
-    job_of = functools.partial(Job, finish=finish, folder=folder)
+    job_of = functools.partial(Job, finish=finish, folder=folder, features=features)
     with (
         executor.crew(runs) as crew,
         Tracker(runs) as tracker,

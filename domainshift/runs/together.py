@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from domainshift.errors import UserError
 from domainshift.recipes import ADA, ERM, Trained
+from domainshift.recipes.classifier import DIGITS
 from domainshift.recipes.training import rows_of
 from domainshift.runs.progress import say
 from domainshift.runs.run import Run
@@ -17,6 +18,12 @@ LARGEST_GROUP = 128
 def kind(run: Run) -> Hashable | None:
     """Runs of one kind can train together. None is a run that trains alone."""
     recipe = run.recipe
+    if (
+        getattr(recipe, "network", None) != DIGITS
+        or run.encoding != "raw"
+        or run.benchmark.held_out
+    ):
+        return None
     if type(recipe) is not ERM and not (
         type(recipe) is ADA and recipe.mode == "pooled" and recipe.eta
     ):

@@ -7,7 +7,6 @@ import time
 import traceback
 from collections.abc import Callable
 
-from domainshift import files
 from domainshift.errors import UserError
 from domainshift.recipes import Trained
 from domainshift.runs import together
@@ -61,7 +60,7 @@ def train(run: Run, job: Job, tell: Tell) -> tuple[Benchmark, Trained]:
     from domainshift.runs import training
 
     training.start(run.training)
-    data = encoded(run, (job.folder or files.CACHE) / "features")
+    data = encoded(run, job.features_folder)
     return data, training.train(run.training, data, step_teller(run, tell), job.checkpoints(run))
 
 

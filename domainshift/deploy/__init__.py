@@ -1,0 +1,1 @@
+"""What is done with a saved model: `evaluation`, `prediction` and `export`."""
