@@ -51,10 +51,11 @@ def as_shown(file: str | IO[bytes], name: object, size: Size) -> np.ndarray:
 
     with pictures.opened(file, name) as image:
         # Decoding a JPEG at a half to an eighth of its size saves most of the work.
-        side = max(*size, SMALLEST_DRAFT)
+        side, full_size = max(*size, SMALLEST_DRAFT), image.size
         image.draft(None, (side, side))
+        is_reduced = image.size != full_size
         ImageOps.exif_transpose(image, in_place=True)
         if image.has_transparency_data and not image.mode.startswith("I"):
             white = Image.new("RGBA", image.size, "white")
             return pictures.as_rgb(Image.alpha_composite(white, image.convert("RGBA")), *size)
-        return pictures.as_rgb(image, *size)
+        return pictures.as_rgb(image, *size, quick=is_reduced)

@@ -64,7 +64,7 @@ def one_spelling(text: str) -> str:
 def listed(names: Sequence[str]) -> str:
     """For a message: the first few, quoted."""
     more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
-    return ", ".join(f"{name!r:.60}" for name in names[:MOST_LISTED]) + more
+    return ", ".join(f"{name!r:.300}" for name in names[:MOST_LISTED]) + more
 
 
 def _numbers_first(name: str) -> tuple[float, str]:

@@ -114,8 +114,8 @@ def decoded(files: Files, height: int, width: int) -> np.ndarray:
     return images
 
 
-def as_rgb(image: "Picture", height: int, width: int) -> np.ndarray:
-    """Returns one picture as uint8 RGB, Lanczos-resized."""
+def as_rgb(image: "Picture", height: int, width: int, quick: bool = False) -> np.ndarray:
+    """Returns one picture as uint8 RGB, resized with the Lanczos filter, or if `quick` bicubic."""
     from PIL import Image
 
     if image.mode.startswith("I;16"):  # Pillow would clip it at 255
@@ -127,4 +127,5 @@ def as_rgb(image: "Picture", height: int, width: int) -> np.ndarray:
         )
     if image.mode != "RGB":
         image = image.convert("RGB")
-    return np.asarray(image.resize((width, height), Image.Resampling.LANCZOS))
+    resampling = Image.Resampling.BICUBIC if quick else Image.Resampling.LANCZOS
+    return np.asarray(image.resize((width, height), resampling))

@@ -1,5 +1,6 @@
 """Keeps decoded rows in a temporary file, so that a later pass need not decode them again."""
 
+import os
 import shutil
 import tempfile
 import threading
@@ -24,19 +25,22 @@ class RowCache:
         self._end = 0
         self._room = 0.0
         self._lock = threading.Lock()
+        self._owner = os.getpid()  # a forked process would share the position in the file
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RowCache, (len(self._offsets), self._row_bytes)
 
     def read_into(self, row: int, out: np.ndarray) -> bool:
         """Returns whether the row was there."""
+        if self._offsets[row] < 0 or os.getpid() != self._owner:
+            return False
         with self._lock:
-            if self._offsets[row] < 0:
-                return False
             self._file.seek(self._offsets[row])
             return self._file.readinto(out.data) == self._row_bytes  # type: ignore[attr-defined]
 
     def keep(self, row: int, values: np.ndarray) -> None:
+        if os.getpid() != self._owner:
+            return
         with self._lock:
             try:
                 self._file.seek(self._end)

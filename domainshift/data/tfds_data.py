@@ -67,7 +67,7 @@ def read_tfds(spec: str, data_dir: Path | None, default: Split, labelled: bool) 
             labels = Labels(class_numbers(numbers, len(names), "example"), names)
         if isinstance(inputs, tfds.features.Image) and inputs.np_dtype != np.float32:
             return Contents(RecordImages(records, keys[0], spec), labels)
-        if type(inputs) is tfds.features.Tensor and len(inputs.shape) == 1:
+        if isinstance(inputs, tfds.features.Tensor) and len(inputs.shape) == 1:
             table = [inputs.decode_example_np(records[row][keys[0]]) for row in rows]
             return Contents(checked_table(np.array(table)), labels)
         raise UserError(

@@ -56,7 +56,7 @@ class _TFRecords:
                     f"{part.filename} holds {len(places):,} whole records, expected "
                     f"{part.examples_in_shard:,}. Prepare the data set again."
                 )
-            self._places += places[part.skip :][: part.num_examples]
+            self._places += places[part.skip :][: part.take]
 
     def __len__(self) -> int:
         return len(self._places)
