@@ -84,7 +84,7 @@ def test_a_bad_mask_is_named_before_any_backend_loads(fault, command, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("train --source=a --backbone=resnet18", "--backbone belongs to --task=segmentation"),
+        ("train --source=a --classes=3", "--classes belongs to --task=segmentation"),
         ("train --task=segmentation --source=a --method=adda", "erm, ada or dann"),
         ("train --task=segmentation --source=a --size=100,320", "multiples of 32"),
         ("train --task=segmentation --source=a --method=dann --strength=1,2", "one λ"),

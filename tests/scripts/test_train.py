@@ -5,8 +5,6 @@ import keras
 import numpy as np
 import pytest
 
-import ada
-
 TINY = "--source=data/mnist_train.npz --steps=4 --ascent_steps=1 --K=1"
 
 
@@ -40,9 +38,9 @@ def test_an_ensemble_trains_under_jax_with_nothing_else_installed(command, digit
     assert record["environment"]["backend"] == "jax"
     assert [(m["gamma"], m["seed"]) for m in record["recipe"]["members"]] == [(1, 0), (0.1, 1000)]
     model = keras.saving.load_model(tmp_path / "run/model.keras")
-    assert isinstance(model, ada.Ensemble)
+    members = [model.get_layer(f"member_{number}") for number in range(2)]
     x = digits[0] / 255
-    top = np.max([member.network(x) for member in model.members], axis=(0, 2))
+    top = np.max([member(x) for member in members], axis=(0, 2))
     np.testing.assert_allclose(np.max(model(x), 1), top, atol=1e-5)
 
 
@@ -77,6 +75,10 @@ MISTAKES = {
     "train --source=cut.npz --out=run": "cut.npz",
     "train --source=nan.npz --out=run": "NaN",
     "evaluate --model=cut.npz --eval=data/svhn_test.npz --out=run": "not a .keras model",
+    "predict --model=nowhere --input=nan.npz --out=a.csv": "There is no model at nowhere",
+    f"train {TINY} --validation=0.9 --out=run": "validation=0.9; expected a share from 0 to 0.5",
+    f"train {TINY} --network=table --out=run": "A table needs one of",
+    f"train {TINY} --network=mnist --backbone=resnet18 --out=run": "expected only one",
     "fig1b --gamma=-1 --data=sample": "gamma=-1.0",
     "fig1b --data_dir=nowhere": "nowhere",
     "fig1b sample": "expected only flags",
