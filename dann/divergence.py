@@ -12,6 +12,8 @@ MAX_EXAMPLES = 2000
 LEAST_EXAMPLES = 4
 COSTS = (0.1, 1.0, 10.0, 100.0)
 TRAINING_COST = 1000.0
+# Inner products suit few examples of any width, but their matrix grows with the count squared.
+MOST_FOR_PRODUCTS = 2 * MAX_EXAMPLES
 
 
 def h_divergence(
@@ -30,8 +32,10 @@ def h_divergence(
     """
     from sklearn.metrics import roc_curve
 
-    gram, domain = _gram(source, target, model, max_examples, seed)
-    scores = _svm(gram, domain, np.arange(len(domain)), TRAINING_COST).decision_function(gram)
+    values, domain = _standardised(source, target, model, max_examples, seed)
+    # At this cost the solver for inner products crawls, unless a plane separates the domains.
+    svm = _Svm(values, domain, by_products=len(values) <= values.shape[1])
+    scores = svm.scores(slice(None), slice(None), TRAINING_COST)
     false_rate, true_rate, _ = roc_curve(domain, scores)
     return 2 * float(np.abs(true_rate - false_rate).max())
 
@@ -55,20 +59,20 @@ def proxy_a_distance(
             network, which is split before its final Dense layer.
         max_examples: a larger domain is sampled down to this.
     """
-    gram, domain = _gram(source, target, model, max_examples, seed)
+    values, domain = _standardised(source, target, model, max_examples, seed)
+    svm = _Svm(values, domain)
 
-    def error(fitted: np.ndarray, scored: np.ndarray, cost: float) -> float:
-        wrong = _svm(gram, domain, fitted, cost).predict(gram[np.ix_(scored, fitted)])
-        wrong = wrong != domain[scored]
+    def error(fitted: slice, scored: slice, cost: float) -> float:
+        wrong = (svm.scores(fitted, scored, cost) >= 0) != domain[scored]
         return float(np.mean([wrong[domain[scored] == side].mean() for side in (0, 1)]))
 
-    def held_out_error(fitted: np.ndarray, scored: np.ndarray) -> float:
-        cost = min(COSTS, key=lambda cost: error(fitted[::2], fitted[1::2], cost))
-        return error(fitted, scored, cost)
+    def held_out_error(half: int) -> float:
+        # Each domain's rows are shuffled, so every other row is a stratified random half.
+        quarters = slice(half, None, 4), slice(half + 2, None, 4)
+        cost = min(COSTS, key=lambda cost: error(*quarters, cost))
+        return error(slice(half, None, 2), slice(1 - half, None, 2), cost)
 
-    # Each domain's rows are shuffled, so every other row is a stratified random half.
-    even, odd = (np.arange(start, len(domain), 2) for start in (0, 1))
-    return max(0.0, 2 * (1 - held_out_error(even, odd) - held_out_error(odd, even)))
+    return max(0.0, 2 * (1 - held_out_error(0) - held_out_error(1)))
 
 
 def features_of(model: keras.Model, x: np.ndarray) -> np.ndarray:
@@ -81,18 +85,20 @@ def features_of(model: keras.Model, x: np.ndarray) -> np.ndarray:
     return np.concatenate([to_array(split.forward(batch).features) for batch in batches])
 
 
-def _gram(
+def _standardised(
     source: Any, target: Any, model: keras.Model | None, most: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The inner products of standardised examples, and each one's domain."""
+    """A sample of both domains' examples as rows, and each one's domain."""
     checks.count("max_examples", most, least=LEAST_EXAMPLES)
     checks.same_columns(source, target, "target")
     random, parts = np.random.default_rng(seed), []
     for name, given in (("source", source), ("target", target)):
         try:
-            x = examples.read_inputs(given)
+            # `read_inputs` would widen a whole array, of which only a sample is needed.
+            is_array = isinstance(given, np.ndarray)
+            x = checks.finite_array("inputs", given) if is_array else examples.read_inputs(given)
             checks.count("examples", len(x), least=LEAST_EXAMPLES)
-            x = x[random.permutation(len(x))[:most]]
+            x = x[random.permutation(len(x))[:most]].astype("float32", copy=False)
             parts.append(checks.finite_array("features", features_of(model, x)) if model else x)
         except ValueError as error:
             raise ValueError(f"In the {name}: {error}") from None
@@ -107,11 +113,24 @@ def _gram(
     values -= values.mean(0)
     spread = values.std(0)
     values /= np.where(spread > 0, spread * np.sqrt(np.count_nonzero(spread)), 1)
-    return (values @ values.T).astype("float64"), np.repeat([0, 1], list(map(len, parts)))
+    return values, np.repeat([0, 1], list(map(len, parts)))
 
 
-def _svm(gram: np.ndarray, domain: np.ndarray, rows: np.ndarray, cost: float) -> Any:
-    from sklearn.svm import SVC
+class _Svm:
+    """A linear SVM that tells the domains apart."""
 
-    svm = SVC(C=cost, kernel="precomputed", class_weight="balanced", tol=1e-2)
-    return svm.fit(gram[np.ix_(rows, rows)], domain[rows])
+    def __init__(self, values: np.ndarray, domain: np.ndarray, by_products: bool = True) -> None:
+        self._values, self._domain = values, domain
+        by_products &= len(values) <= MOST_FOR_PRODUCTS
+        self._products = (values @ values.T).astype("float64") if by_products else None
+
+    def scores(self, fitted: slice, scored: slice, cost: float) -> np.ndarray:
+        """Positive for the target."""
+        from sklearn.svm import SVC, LinearSVC
+
+        settings = {"C": cost, "class_weight": "balanced"}
+        if self._products is None:
+            svm, known = LinearSVC(dual=False, **settings), self._values
+        else:
+            svm, known = SVC(kernel="precomputed", tol=1e-2, **settings), self._products[:, fitted]
+        return svm.fit(known[fitted], self._domain[fitted]).decision_function(known[scored])

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import keras
 import numpy as np
 import pytest
@@ -27,6 +29,25 @@ def test_the_a_distance_follows_the_bayes_error_in_any_units():
     scaled = (sparse.csr_matrix(x * [1e-4, 1e4, 1] + 1e-3) for x in (source, target))
     assert dann.proxy_a_distance(*scaled) == pytest.approx(distance, abs=0.02)
     assert dann.proxy_a_distance(np.ones((9, 2)), np.ones((20, 2))) == 0
+
+
+@pytest.mark.parametrize("measure", [dann.proxy_a_distance, dann.h_divergence])
+def test_many_examples_need_no_matrix_of_all_their_pairs(measure):
+    count = 6000
+    source, target = normal(0, count, 3), normal(1, count, 3) + np.array([1.0, 0, 0])
+    measure(source, target, max_examples=10)  # imports
+    tracemalloc.start()
+    try:
+        value = measure(source, target, max_examples=count)
+        assert tracemalloc.get_traced_memory()[1] < count**2
+    finally:
+        tracemalloc.stop()
+    assert value == pytest.approx(2 * (1 - 2 * stats.norm.cdf(-0.5)), abs=0.05)
+
+
+@pytest.mark.parametrize("width", [45, 300])
+def test_the_h_divergence_is_two_where_a_plane_separates(width):
+    assert dann.h_divergence(normal(0, 30, width), normal(1, 30, width)) == 2
 
 
 @given(st.integers(0, 2**32), st.integers(4, 30), st.integers(4, 30))
