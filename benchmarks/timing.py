@@ -1,19 +1,12 @@
-"""What the benchmarks share."""
+"""Runs the contenders of `photo_streaming.py`, each in a new process."""
 
 import multiprocessing
 import resource
 import statistics
 import sys
-import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
-
-
-def seconds(function: Callable[..., Any], *args: Any) -> float:
-    started = time.perf_counter()
-    function(*args)
-    return time.perf_counter() - started
 
 
 def peak_bytes(who: int = resource.RUSAGE_SELF) -> int:

@@ -1,13 +1,8 @@
-"""The same FCN in PyTorch, as the peer to time. PyTorch is not a dependency."""
+"""The product's FCN in PyTorch. It gives its features and its logits."""
 
-from typing import Any
-
-import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
-
-from domainshift.data import IGNORED
 
 BLOCKS = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
 WIDTH = 64
@@ -62,44 +57,3 @@ class FCN(nn.Module):
             self.head(features).float(), scale_factor=4, mode="bilinear"
         )
         return features, logits
-
-
-class Peer:
-    """`tuned` adds channels-last, fused Adam, flushed denormals and an anchor computed once."""
-
-    def __init__(
-        self, x: np.ndarray, y: np.ndarray, backbone: str, precision: str, tuned: bool
-    ) -> None:
-        torch.manual_seed(0)
-        torch.set_flush_denormal(tuned)
-        layout = torch.channels_last if tuned else torch.contiguous_format
-        self.tuned = tuned
-        self.x = torch.from_numpy(x).permute(0, 3, 1, 2).contiguous(memory_format=layout)
-        self.y = torch.from_numpy(y).long()
-        self.autocast = torch.autocast("cpu", torch.bfloat16, enabled=precision == "bfloat16")
-        network: Any = FCN(int(y[y != IGNORED].max()) + 1, backbone).eval()  # frozen statistics
-        self.network = network.to(memory_format=layout)
-        self.optimizer = torch.optim.Adam(self.network.parameters(), 1e-4, fused=tuned)
-
-    def train(self, steps: int) -> None:
-        for _ in range(steps):
-            with self.autocast:
-                loss = self._loss(self.network(self.x)[1])
-            self.optimizer.zero_grad()
-            loss.backward()
-            self.optimizer.step()
-
-    def ascend(self, steps: int) -> None:
-        x, anchor = self.x, None
-        with self.autocast:
-            for _ in range(steps):
-                if anchor is None or not self.tuned:
-                    with torch.no_grad():
-                        anchor = self.network(self.x)[0].float()
-                x = x.detach().requires_grad_()
-                features, logits = self.network(x)
-                value = self._loss(logits) - functional.mse_loss(features.float(), anchor)
-                x = x.detach() + 2 * torch.autograd.grad(value, x)[0]
-
-    def _loss(self, logits: torch.Tensor) -> torch.Tensor:
-        return functional.cross_entropy(logits, self.y, ignore_index=IGNORED)
