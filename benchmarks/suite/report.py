@@ -46,7 +46,7 @@ def markdown(setting: dict[str, str], rows: Sequence[Row]) -> str:
 
 def _cell(value: Any) -> str:
     if isinstance(value, int | float):
-        return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+        return f"{value:,.0f}" if isinstance(value, int) or value >= 100 else f"{value:#.3g}"
     return f"**{value}**" if value in (MISSED, FAILED) else value or ""
 
 
