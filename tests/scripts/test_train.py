@@ -71,7 +71,7 @@ MISTAKES = {
     f"train {TINY} --method=erm --out=run": "--K belongs to --method=ada",
     f"train {TINY} --out=cut.npz/run": "Cannot write to the folder cut.npz/run",
     f"train {TINY} --eval=syn --data_dir=data --out=run": "SYN",
-    f"train {TINY} --eval=eleven.npz --out=run": "labels up to 10, but the model has 10 classes",
+    f"train {TINY} --eval=eleven.npz --out=run": "'10', which the source lacks",
     "train --source=cut.npz --out=run": "cut.npz",
     "train --source=nan.npz --out=run": "NaN",
     "evaluate --model=cut.npz --eval=data/svhn_test.npz --out=run": "not a .keras model",
