@@ -1,4 +1,4 @@
-"""Saves a figure with its numbers."""
+"""Saves a figure with its numbers, or a text."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,3 +24,9 @@ def save(figure: "Figure", rows: Sequence[Mapping[str, Any]], stem: Path) -> Non
             figure.savefig(draft, dpi=DPI)
     columns = list(dict.fromkeys(column for row in rows for column in row))
     files.write_csv(stem.with_suffix(".csv"), columns, rows)
+
+
+def write_text(path: Path, text: str) -> None:
+    with files.atomic(path) as draft:
+        # A file's name may hold bytes that are no text.
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
