@@ -7,17 +7,11 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
+from domainshift.data.sample_scenes import LIGHTS, in_light
+
 COLOURS = np.array([[70, 130, 230], [220, 60, 50], [60, 200, 70], [230, 220, 80]])
 # Sky, building, road and traffic light, which are read as classes 0, 1, 2 and 12.
 SYNTHIA_VALUES = np.array([1, 2, 3, 15])
-# The gain of red, green and blue, and the haze added to all three.
-LIGHTS = {
-    "DAWN": ((0.9, 0.75, 0.7), 0),
-    "FOG": ((0.6, 0.6, 0.6), 80),
-    "NIGHT": ((0.45, 0.45, 0.6), 0),
-    "WINTER": ((0.75, 0.8, 0.9), 40),
-}
-DAYLIGHT = ((1, 1, 1), 0)
 
 
 def draw_scene(random, size, classes=4, condition="SPRING"):
@@ -26,9 +20,8 @@ def draw_scene(random, size, classes=4, condition="SPRING"):
     row, column = (random.integers(side // 3, side - side // 3) for side in size)
     corners = 2 * (np.arange(height)[:, None] >= row) + (np.arange(width) >= column)
     mask = random.permutation(np.arange(4) % classes).astype(np.uint8)[corners]
-    gain, haze = LIGHTS.get(condition, DAYLIGHT)
-    image = COLOURS[mask] * np.array(gain) + haze + random.normal(0, 6, (*size, 3))
-    return image.clip(0, 255).astype(np.uint8), mask
+    light = condition.lower() if condition.lower() in LIGHTS else "day"
+    return in_light(COLOURS[mask], light, random), mask
 
 
 def write_scene_folder(
