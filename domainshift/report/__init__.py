@@ -1,1 +1,1 @@
-"""Figures and tables, drawn from records alone."""
+"""Figures, tables and pages, drawn from records and assessments."""

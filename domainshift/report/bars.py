@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from domainshift.report.panels import CONFIDENCE, Bar, Panel, Results
+from domainshift.assessment.sampling_error import CONFIDENCE
+from domainshift.report.panels import Bar, Panel, Results
 
 MOST_ACROSS = 7
 

@@ -17,12 +17,18 @@ def table(before: np.ndarray, after: np.ndarray) -> list[dict[str, Any]]:
     ]
 
 
-def draw(before: np.ndarray, after: np.ndarray, title: str) -> Figure:
+def amplified(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The differences as pictures around grey, and their gains."""
     difference = after - before
     # Each image has its own gain: hard examples move a hundred times further than easy ones.
     peaks = np.percentile(np.abs(difference), SHOWN_PERCENTILE, axis=(1, 2, 3), keepdims=True)
     gains = 0.5 / np.maximum(peaks, 1e-9)
-    strips = {"source": before, "adversarial": after, "difference": 0.5 + gains * difference}
+    return 0.5 + gains * difference, gains
+
+
+def draw(before: np.ndarray, after: np.ndarray, title: str) -> Figure:
+    difference, gains = amplified(before, after)
+    strips = {"source": before, "adversarial": after, "difference": difference}
     cell_width = 1.1 * before.shape[2] / before.shape[1]
     figure = Figure((max(cell_width * len(before) + 0.6, 8), 4.7), layout="constrained")
     figure.suptitle(title, fontsize=11, wrap=True)

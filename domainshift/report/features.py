@@ -35,6 +35,19 @@ def draw_embeddings(pictures: Mapping[str, Arrays]) -> Figure:
     return figure
 
 
+def draw_embedding(arrays: Arrays) -> Figure:
+    figure = Figure((4, 4.2), layout="constrained")
+    _scatter(axes := figure.subplots(), arrays, "picture")
+    figure.legend(
+        *axes.get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=2,
+        frameon=False,
+        markerscale=2.5,
+    )
+    return figure
+
+
 def draw_plane(models: Mapping[str, Arrays]) -> Figure:
     """Four views of each network over its two inputs."""
     figure = Figure((13, 3.4 * len(models) + 0.4), layout="constrained")

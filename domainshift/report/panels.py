@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-CONFIDENCE = 0.95
+from domainshift.assessment.sampling_error import CONFIDENCE
+
 RED, BLUE, YELLOW, GREEN = "#d1493f", "#4a86c5", "#eebd3c", "#55a366"
 
 

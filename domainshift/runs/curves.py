@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -13,11 +14,18 @@ class Curves(keras.callbacks.Callback):
     """Notes each log's mean since the last point, and the validation accuracy. It steers nothing.
 
     It serves one fit. `recipes.training.curves_of` reads the result from the fitted model.
+
+    Args:
+        logs: a folder where TensorBoard gets each point as it is noted.
     """
 
-    def __init__(self, validate: Callable[[keras.Model], float] | None) -> None:
+    def __init__(
+        self, validate: Callable[[keras.Model], float] | None, logs: Path | None = None
+    ) -> None:
         super().__init__()
         self._validate = validate
+        # Driven by the points: most fits are one epoch, of which it would log a single value.
+        self._board = logs and keras.callbacks.TensorBoard(str(logs), write_graph=False)
         self._curve: dict[str, list[float]] = {"step": []}
         # Each log's sum since the last point, and its sum over this epoch when that was updated.
         self._sums: dict[str, float] = {}
@@ -33,6 +41,9 @@ class Curves(keras.callbacks.Callback):
     def on_train_begin(self, logs: Any = None) -> None:
         steps = self.params["epochs"] * self.params["steps"]
         self._points = {math.ceil(steps * point / POINTS) for point in range(1, POINTS + 1)}
+        if self._board:
+            self._board.set_model(self.model)
+            self._board.on_train_begin()
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._epoch_start, self._summed = epoch * self.params["steps"], {}
@@ -49,6 +60,8 @@ class Curves(keras.callbacks.Callback):
 
     def on_train_end(self, logs: Any = None) -> None:
         self.model.history.curves = [self._curve]
+        if self._board:
+            self._board.on_train_end()
 
     def _add_point(self, step: int) -> None:
         steps = step - max(self._curve["step"], default=0)
@@ -57,4 +70,6 @@ class Curves(keras.callbacks.Callback):
             point["validation_accuracy"] = self._validate(self.model.network)
         for name, value in {"step": step, **point}.items():
             self._curve.setdefault(name, []).append(round(value, 4))
+        if self._board:
+            self._board.on_epoch_end(step, point)
         self._sums = {}

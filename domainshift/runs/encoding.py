@@ -63,9 +63,17 @@ def _encoder(run: Run, folder: Path) -> Encoder:
     if run.encoding == "msda":
         return _msda(frozenset([run.benchmark.source.unlabelled, run.unlabelled]))
     if run.encoding == "standardised":
-        mean, deviation = _moments(run.benchmark.trained_on)
-        return lambda domain: (domain.inputs() - mean) * (1 / deviation)
-    return lambda domain: _evened(pretrained.features(run.encoding, domain, folder), np)
+        return standardised(run.benchmark.trained_on)
+    return frozen(run.encoding, folder)
+
+
+def standardised(table: Domain) -> Encoder:
+    mean, deviation = _moments(table)
+    return lambda domain: (domain.inputs() - mean) * (1 / deviation)
+
+
+def frozen(backbone: str, folder: Path) -> Encoder:
+    return lambda domain: _evened(pretrained.features(backbone, domain, folder), np)
 
 
 def _moments(table: Domain) -> tuple[np.ndarray, np.ndarray]:

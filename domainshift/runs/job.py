@@ -33,13 +33,15 @@ Finish = Callable[[Run, Benchmark, Trained, float], Result]
 class Job:
     """Runs for one worker to train at once.
 
-    `folder` takes checkpoints, and `features` a backbone's, if the worker can reach the former.
+    `folder` takes checkpoints, `features` a backbone's and `logs` TensorBoard's, if the worker can
+    reach the first.
     """
 
     runs: list[Run]
     finish: Finish
     folder: Path | None
     features: Path | None = None
+    logs: Path | None = None
 
     @property
     def features_folder(self) -> Path:
@@ -47,6 +49,9 @@ class Job:
 
     def checkpoints(self, run: Run) -> Path | None:
         return self.folder and _checkpoints(self.folder, run)
+
+    def logs_of(self, run: Run) -> Path | None:
+        return self.folder and self.logs and self.logs / run.key
 
 
 def _checkpoints(folder: Path, run: Run) -> Path:

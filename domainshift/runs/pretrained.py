@@ -16,10 +16,14 @@ IMAGE_BATCH = 8
 PART_IMAGES = 32 * IMAGE_BATCH
 
 
+def kept_path(backbone: str, domain: Domain, folder: Path) -> Path:
+    return folder / f"{backbone}-{domain.fingerprint}.npy"
+
+
 def features(backbone: str, domain: Domain, folder: Path) -> np.ndarray:
     import filelock
 
-    path = files.writable_folder(folder) / f"{backbone}-{domain.fingerprint}.npy"
+    path = kept_path(backbone, domain, files.writable_folder(folder))
     parts = path.with_suffix(".parts")
     with filelock.FileLock(path.with_suffix(".lock")):
         if not path.exists():

@@ -1,13 +1,16 @@
-"""Looks at a finished DANN's features, with no target label."""
+"""Looks at a finished model's features, with no target label."""
 
+from collections.abc import Callable
 from typing import Any
 
+import keras
 import numpy as np
 
 import dann
 from dann.divergence import features_of
 from domainshift.data import Domain
-from feature_model import FeatureModel
+from domainshift.runs import training
+from feature_model import FeatureModel, Split
 
 PROBED, PICTURED = 1000, 400
 PLANE = np.linspace(-3.6, 3.6, 101, dtype=np.float32)
@@ -29,13 +32,23 @@ def probe(
     if draw and source.shape == (2,):
         arrays = _plane(model, inputs, features)
     elif draw and len(source.shape) == 3:
-        arrays = _embedded([each[:PICTURED] for each in features])
+        arrays = embedded(features)
     return {"a_distance": distances}, arrays
 
 
-def _embedded(features: list[np.ndarray]) -> dict[str, np.ndarray]:
+def feature_reader(network: keras.Model, shape: tuple[int, ...]) -> Callable[[Domain], np.ndarray]:
+    """Gives what the last layer reads, with a map averaged. Of an ensemble, its last member's."""
+    model = Split(network, (None, *shape)).features
+    if places := tuple(range(1, len(model.output.shape) - 1)):
+        model = keras.Model(model.input, keras.ops.mean(model.output, axis=places))
+    return lambda domain: training.outputs(model, domain)
+
+
+def embedded(features: list[np.ndarray]) -> dict[str, np.ndarray]:
+    """The first rows of the source's and the target's, as points in a plane."""
     from sklearn.manifold import TSNE
 
+    features = [each[:PICTURED] for each in features]
     both = np.concatenate(features, dtype=np.float32)
     tsne = TSNE(perplexity=min(30, len(both) / 4), max_iter=500, init="random", random_state=0)
     return _by_domain("picture", tsne.fit_transform(both), len(features[0]))

@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     import keras
 
 SHOWN_FRAMES = 4
+SHOWN_EXAMPLES = 8
+EXAMPLES = "examples"
 
 
-def shown_rows(size: int) -> np.ndarray:
-    """The frames whose segmentation a run keeps: evenly spaced, so that none is picked by eye."""
-    count = min(size, SHOWN_FRAMES)
+def shown_rows(size: int, most: int = SHOWN_FRAMES) -> np.ndarray:
+    """The rows that a picture shows: evenly spaced, so that none is picked by eye."""
+    count = min(size, most)
     return (2 * np.arange(count) + 1) * size // (2 * count)
 
 
@@ -32,7 +34,7 @@ def for_figures(run: Run, data: Benchmark, trained: Trained, started: float) -> 
     else:
         arrays = {f"logits/{name}": logits for name, logits in answers.items()}
     if reports := getattr(trained.model, "reports", ()):
-        arrays["examples"] = reports[0].examples
+        arrays[EXAMPLES] = reports[0].examples
     if isinstance(run.recipe, DANN) and data.targets:
         target = next(iter(data.targets.values()))
         measures, drawn = probes.probe(trained.model, data.source, target, not run.recipe.seed)
@@ -47,7 +49,8 @@ def for_export(run: Run, data: Benchmark, trained: Trained, started: float) -> R
     """The record and the whole model, which loads without this package."""
     from domainshift.runs import training
 
-    return whole(run, data, trained.model.network, started, training.provenance(run, trained))
+    result = whole(run, data, trained.model.network, started, training.provenance(run, trained))
+    return result._replace(arrays=_generated(data, trained))
 
 
 def for_ensemble(run: Run, data: Benchmark, trained: Trained, started: float) -> Result:
@@ -56,7 +59,7 @@ def for_ensemble(run: Run, data: Benchmark, trained: Trained, started: float) ->
     from domainshift.runs import training
 
     record = training.score({}, {}, started, **training.provenance(run, trained))
-    return Result(record, {}, saved.to_bytes(trained.model.network))
+    return Result(record, _generated(data, trained), saved.to_bytes(trained.model.network))
 
 
 def whole(
@@ -70,6 +73,22 @@ def whole(
     answers = training.predict(network, data.targets)
     record = training.score(run.benchmark.targets, answers, started, **fields)
     return Result(record, {}, saved.to_bytes(assembly.behind(as_layers(run), network)))
+
+
+def _generated(data: Benchmark, trained: Trained) -> dict[str, np.ndarray]:
+    """Some images that the method made, under their originals. Features and rows show nothing."""
+    import keras
+
+    source = data.trained_on
+    if len(source.shape) != 3:
+        return {}
+    if reports := getattr(trained.model, "reports", ()):
+        return {EXAMPLES: np.asarray(reports[0].examples[:, :SHOWN_EXAMPLES], "float32")}
+    if (views := getattr(trained.model, "views", None)) is None:
+        return {}
+    before = source.inputs(shown_rows(len(source), SHOWN_EXAMPLES))
+    after = keras.ops.cast(views(before, training=True), "float32")
+    return {EXAMPLES: np.stack([before, keras.ops.convert_to_numpy(after)])}
 
 
 def _validated(fields: dict[str, Any], data: Benchmark, network: "keras.Model") -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import numpy as np
 
@@ -23,11 +24,15 @@ def run_all(
     store: Store,
     redraw: Callable[[], None] = lambda: None,
     executor: Executor = IN_PROCESS,
+    features: Path | None = None,
 ) -> None:
     """Writes one record for each run that lacks one, calling `redraw` on the way and at the end.
 
     Several processes may do this on one store: each run is done by one of them. A run that
     diverges or collapses writes nothing, and its error is raised once the others are done.
+
+    Args:
+        features: a folder for a frozen backbone's features, in place of one in the store.
     """
     wanted = list(dict.fromkeys(runs))
     missing = [run for run in wanted if store.record(run) is None]
@@ -49,7 +54,7 @@ def run_all(
     combine_ready()
     failures, next_drawing = [], 0.0
     outcomes = scheduler.outcomes(
-        plan, executor, results.for_figures, store.folder, store.claim, store.has_arrays
+        plan, executor, results.for_figures, store.folder, store.claim, store.has_arrays, features
     )
     with contextlib.closing(outcomes):
         for run, outcome in outcomes:

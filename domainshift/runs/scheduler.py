@@ -47,11 +47,12 @@ def outcomes(
     claim: Claim = lambda run: contextlib.nullcontext(True),
     is_done: Callable[[Run], bool] = lambda run: False,
     features: Path | None = None,
+    logs: Path | None = None,
 ) -> Generator[tuple[Run, Outcome], None, None]:
     """Yields each run once, as it ends and while it is still claimed. Closing stops the workers."""
     if not runs:
         return
-    job_of = functools.partial(Job, finish=finish, folder=folder, features=features)
+    job_of = functools.partial(Job, finish=finish, folder=folder, features=features, logs=logs)
     with (
         executor.crew(runs) as crew,
         Tracker(runs) as tracker,

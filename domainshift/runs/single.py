@@ -7,6 +7,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from domainshift import files, model_file
 from domainshift.errors import UserError
 from domainshift.recipes import Ensemble
@@ -22,19 +24,23 @@ MODEL, RESULT = model_file.NAME, "result.json"
 
 
 def train(
-    run: Run, out: str | Path, executor: Executor = IN_PROCESS, features: str | Path | None = None
+    run: Run,
+    out: str | Path,
+    executor: Executor = IN_PROCESS,
+    features: str | Path | None = None,
+    logs: Path | None = None,
 ) -> Record:
     """Leaves the run's model and record in `out`, unless they are there already.
 
     Args:
         features: a folder for a frozen backbone's features, in place of `out`/features.
+        logs: a folder for TensorBoard's.
     """
     folder = files.writable_folder(out)
-    record = _own_result(folder, run)
-    if record and (folder / MODEL).exists():
+    if record := finished(run, folder):
         say(f"This run is already finished in {folder}: {record.summary}")
     else:
-        place = _Place(folder, files.writable_folder(features) if features else folder / FEATURES)
+        place = _Place(folder, features_folder(folder, features), logs)
         if isinstance(run.recipe, Ensemble):
             result = _train_ensemble(run, run.recipe, place, executor)
         else:
@@ -46,10 +52,31 @@ def train(
     return record
 
 
+def finished(run: Run, folder: Path) -> Record | None:
+    """The run's record, if it is there with its model. Raises `UserError` at another run's."""
+    record = _own_result(folder, run)
+    return record if (folder / MODEL).exists() else None
+
+
+def features_folder(out: Path, given: str | Path | None) -> Path:
+    return files.writable_folder(given) if given else out / FEATURES
+
+
+def generated(run: Run, folder: Path) -> np.ndarray | None:
+    """The images that the run's method made, stacked as (before, after)."""
+    path = _arrays_path(run, folder)
+    return files.read_array(path, results.EXAMPLES) if path.exists() else None
+
+
+def _arrays_path(run: Run, folder: Path) -> Path:
+    return folder / f"{run.key}.npz"
+
+
 @dataclasses.dataclass(frozen=True)
 class _Place:
     folder: Path
     features: Path
+    logs: Path | None
 
 
 def _own_result(folder: Path, run: Run) -> Record | None:
@@ -81,6 +108,9 @@ def _write(run: Run, result: Result, folder: Path) -> Record:
         draft.write_bytes(content)
         _own_result(folder, run)  # another command may have finished there meanwhile
         (folder / RESULT).unlink(missing_ok=True)  # one whose model was deleted
+    if result.arrays:
+        with files.atomic(_arrays_path(run, folder)) as draft:
+            np.savez(draft, allow_pickle=False, **result.arrays)
     record.write(folder / RESULT)
     say(f"Wrote {folder / MODEL} and {folder / RESULT}.")
     return record
@@ -96,15 +126,17 @@ def _members(run: Run) -> list[Run]:
 def _trained(
     runs: Sequence[Run], finish: Finish, place: _Place, executor: Executor
 ) -> list[Result]:
-    finished, distinct = {}, list(dict.fromkeys(runs))
-    outcomes = scheduler.outcomes(distinct, executor, finish, place.folder, features=place.features)
+    done, distinct = {}, list(dict.fromkeys(runs))
+    outcomes = scheduler.outcomes(
+        distinct, executor, finish, place.folder, features=place.features, logs=place.logs
+    )
     with contextlib.closing(outcomes):
         for run, outcome in outcomes:
             if not isinstance(outcome, Result):
                 discard_checkpoints(place.folder, run)
                 raise FloatingPointError(outcome)
-            finished[run] = outcome
-    return [finished[run] for run in runs]
+            done[run] = outcome
+    return [done[run] for run in runs]
 
 
 def _train_ensemble(run: Run, recipe: Ensemble, place: _Place, executor: Executor) -> Result:
@@ -123,4 +155,4 @@ def _train_ensemble(run: Run, recipe: Ensemble, place: _Place, executor: Executo
     ensemble = assembly.ensemble(networks, recipe.rule)
     result = results.whole(run, encoded(run, place.features), ensemble, started, fields)
     say(f"{recipe}: {result.record.summary}")
-    return result
+    return result._replace(arrays=members[0].arrays)

@@ -42,16 +42,18 @@ def train(
     data: Benchmark,
     on_step: Callable[[int], None],
     checkpoints: Path | None = None,
+    logs: Path | None = None,
 ) -> Trained:
     """The recipe gets no labels but the source's, so that no target can steer it."""
     reporter, fits = StepReporter(on_step), itertools.count(1)
     validate = functools.partial(accuracy, data.validation) if data.validation else None
 
     def next_fit() -> dict[str, Any]:
+        number = str(next(fits))
         # A bare install of Keras and JAX, which has no filelock, trains without checkpoints.
-        folder = checkpoints / str(next(fits)) if checkpoints and find_spec("filelock") else None
+        folder = checkpoints / number if checkpoints and find_spec("filelock") else None
         saving = {"checkpoint_dir": folder, "keep_checkpoint": True, **_checkpoint_pace()}
-        return {"callbacks": [reporter, Curves(validate)], **saving}
+        return {"callbacks": [reporter, Curves(validate, logs and logs / number)], **saving}
 
     try:
         trained = recipe.train(

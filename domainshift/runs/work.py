@@ -61,7 +61,8 @@ def train(run: Run, job: Job, tell: Tell) -> tuple[Benchmark, Trained]:
 
     training.start(run.training)
     data = encoded(run, job.features_folder)
-    return data, training.train(run.training, data, step_teller(run, tell), job.checkpoints(run))
+    folders = job.checkpoints(run), job.logs_of(run)
+    return data, training.train(run.training, data, step_teller(run, tell), *folders)
 
 
 def step_teller(run: Run, tell: Tell) -> Callable[[int], None]:
