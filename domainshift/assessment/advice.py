@@ -11,7 +11,7 @@ from domainshift.assessment.verdict import BAD, CAUTION, GOOD
 CLOSE, FAR = 0.5, 1.5
 UNSURE_MARGIN = 0.5
 LEAST_TO_ADAPT = 50
-MOSTLY = 0.5
+MOSTLY = 0.8
 
 
 class Advice(NamedTuple):
@@ -41,13 +41,13 @@ def advice(
     adapts = not is_close and target_size >= LEAST_TO_ADAPT
     if adapts:
         steps = [
-            "Train with the target's unlabelled examples. The report compares that with source-only."
+            "Train with the unlabelled target. The report compares that with source-only."
         ]
     elif is_close:
         steps = ["Adapting has little to gain here, so train on the source alone."]
     else:
         steps = [
-            f"{target_size} target examples are too few to adapt to. Train on the source alone, and collect more."
+            f"{target_size} target examples are too few to adapt to. Train on the source alone."
         ]
     if strange:
         steps.append(

@@ -49,7 +49,7 @@ def of_a_distance(distance: float, source_size: int, target_size: int) -> Estima
 def resampled(
     score: Callable[[np.ndarray], float], blocks: np.ndarray, lowest: float = 0
 ) -> Estimate:
-    """The score of the blocks' sum, with a bootstrap interval. Too few leave all from `lowest` to 1."""
+    """The score of the blocks' sum, with a bootstrap interval: `lowest` to 1 if they are few."""
     count, value = len(blocks), score(blocks.sum(0))
     if count < LEAST_BLOCKS:
         return Estimate(value, lowest, 1)

@@ -133,7 +133,7 @@ def _signs(signs: Signs) -> Iterator[str]:
     if signs.confidence and signs.source_confidence:
         on_target, on_source = signs.confidence, signs.source_confidence
         if on_source - on_target > NOTABLE_DROP:
-            yield f"It is less sure on the target than on the source: {on_target:.0%} against {on_source:.0%}."
+            yield f"Its confidence falls from {on_source:.0%} on the source to {on_target:.0%}."
     if signs.agreement is not None and signs.agreement < LOW_AGREEMENT:
         yield (
             f"It differs from source-only on {1 - signs.agreement:.0%} of the target, so at least "
