@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint docs notebooks
 
 install: $(VENV)/.installed
 
@@ -12,17 +12,30 @@ demo: $(VENV)/.installed
 
 # The methods' tests run on both backends. tests/conftest.py adds XLA.
 METHOD_TESTS := tests/feature_model tests/ada tests/dann
+NOTEBOOK_TESTS := tests/test_notebooks.py
 PYTEST := $(BIN)/pytest -q -p no:cacheprovider
 
 test: $(VENV)/.installed-dev
-	$(MAKE) --jobs=3 --keep-going test-tensorflow test-jax test-workbench
+	$(MAKE) --jobs=3 --keep-going test-tensorflow test-jax test-workbench test-notebooks
 
-.PHONY: test-tensorflow test-jax test-workbench
+.PHONY: test-tensorflow test-jax test-workbench test-notebooks
 test-tensorflow test-jax: test-%: $(VENV)/.installed-dev
 	KERAS_BACKEND=$* $(PYTEST) $(METHOD_TESTS)
 
 test-workbench: $(VENV)/.installed-dev
-	KERAS_BACKEND=tensorflow $(PYTEST) $(addprefix --ignore=,$(METHOD_TESTS))
+	KERAS_BACKEND=tensorflow $(PYTEST) $(addprefix --ignore=,$(METHOD_TESTS) $(NOTEBOOK_TESTS))
+
+test-notebooks: $(VENV)/.installed-dev
+	KERAS_BACKEND=tensorflow $(PYTEST) $(NOTEBOOK_TESTS)
+
+# Rewrites the pages that are made from the code.
+docs: $(VENV)/.installed
+	$(BIN)/python tools/flags_page.py
+	$(BIN)/python tools/api_page.py
+
+# Runs the notebooks, and saves them with their new pictures.
+notebooks: $(VENV)/.installed-dev
+	$(BIN)/python tools/run_notebooks.py notebooks/*.ipynb
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -33,10 +46,10 @@ lint: $(VENV)/.installed-dev
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+$(VENV)/.installed: pyproject.toml setup.py | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+$(VENV)/.installed-dev: pyproject.toml setup.py | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@ $(VENV)/.installed
