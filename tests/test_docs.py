@@ -1,8 +1,14 @@
 import re
 from pathlib import Path
+from unittest import mock
 
+import api_page
+import flags_page
 import keras
 import pytest
+
+import dann
+from domainshift.recipes.choice import METHODS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -17,8 +23,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     keras.utils.set_random_seed(0)
     names = {}
-    for example in examples(page):
-        exec(example, names)
+    with mock.patch.dict(METHODS):  # an example registers a method
+        for example in examples(page):
+            exec(example, names)
     if "model" in names:
         assert names["model"].history.history["accuracy"][-1] > 0.85
     if "x_hard" in names:
@@ -29,3 +36,41 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("generator", [api_page, flags_page], ids=["api", "flags"])
+def test_generated_pages_are_current(generator):
+    assert generator.PAGE.read_text(encoding="utf-8") == generator.page(), "Run `make docs`."
+
+
+def test_a_new_script_is_listed_with_its_flags(tmp_path):
+    (tmp_path / "new.py").write_text(
+        '"""Does a thing."""\n'
+        "from absl import flags\n"
+        'flags.DEFINE_string("file", None, "In|out.", required=True)\n'
+        'flags.DEFINE_enum("pace", "slow", ["slow", "fast"], "How.")\n'
+        'flags.DEFINE_list("sides", ["1", "2"], "Lengths.")\n'
+        'flags.DEFINE_integer("count", 0, "How many.", lower_bound=0)\n'
+    )
+    assert flags_page.page(tmp_path).split("## new\n\n")[1].splitlines() == [
+        *("```text", "Does a thing.", "```", ""),
+        "| Flag | Takes | Default | Meaning |",
+        "|---|---|---|---|",
+        r"| `--file` | text | required | In\|out. |",
+        "| `--pace` | `slow`, `fast` | `slow` | How. |",
+        "| `--sides` | a list | `1,2` | Lengths. |",
+        "| `--count` | a non-negative integer | `0` | How many. |",
+    ]
+
+
+def test_a_new_public_name_is_listed_with_its_arguments(monkeypatch):
+    def added(x: int, *, step=print, other=object()):  # noqa: B008
+        """Two
+        lines.
+
+        The rest.
+        """
+
+    monkeypatch.setattr(dann, "added", added, raising=False)
+    monkeypatch.setattr(dann, "__all__", ["added"])
+    assert "\n- **`added`**`(x, *, step=print, other=object())` Two lines.\n" in api_page.page()
