@@ -14,12 +14,14 @@ PAGE = Path(__file__).parent.parent / "docs/api.md"
 PACKAGES = ("ada", "dann", "feature_model", "domainshift")
 # What the manual and the notebooks use, though no `__all__` leads to it.
 IMPORTED_BY_PATH = (
+    "domainshift.assessment.diagnosis",
     "domainshift.data.sample_scenes",
     "domainshift.deploy.export",
     "domainshift.deploy.prediction",
     "domainshift.errors",
     "domainshift.model_file",
     "domainshift.recipes.choice",
+    "domainshift.reporting",
     "domainshift.runs.single",
 )
 INTRODUCTION = """\
