@@ -1,6 +1,7 @@
 """The inner maximisation of ADA: gradient ascent on the inputs."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from keras import ops
 from feature_model import Outputs, Split, backend, checks
 from feature_model.backend import Tensor
 from feature_model.examples import Examples
-from feature_model.losses import ExampleLoss, mean_per_example
+from feature_model.losses import ExampleLoss, class_logits, mean_per_example
 
 # Input values per chunk: 256 digits, the fastest size on a CPU.
 CHUNK_VALUES = 256 * 32 * 32 * 3
@@ -29,12 +30,14 @@ class Objective:
     cost: str = "semantic"
     scaling: str = "code"
     entropy: float = 0.0
+    direction: str = "gradient"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "gamma", checks.number("gamma", self.gamma))
         object.__setattr__(self, "entropy", checks.number("entropy", self.entropy))
         checks.choice("cost", self.cost, ("semantic", "pixel"))
         checks.choice("scaling", self.scaling, ("code", "paper"))
+        checks.choice("direction", self.direction, ("gradient", "random"))
 
 
 class Moved(NamedTuple):
@@ -127,6 +130,8 @@ class Ascent:
         start, y = map(ops.convert_to_tensor, chunk[:2])
         anchor, loss_before, value_before = self._measure(start, y)
         end = self._climb(start, y, anchor, step_size, gamma)
+        if self.objective.direction == "random":
+            end = start + _random_signs(chunk.x) * (end - start)
         place, loss, value = self._measure(end, y)
         cost = self._cost(place, anchor)
         change = mean_per_example(ops.abs(end - start))
@@ -175,9 +180,12 @@ def chunk_size(x: np.ndarray) -> int:
     return math.ceil(len(x) / math.ceil(len(x) / most))
 
 
+def _random_signs(x: np.ndarray) -> np.ndarray:
+    """Seeded by the examples, so that a resumed round draws the same ones."""
+    random = np.random.default_rng(zlib.crc32(np.ascontiguousarray(x).data))
+    return random.choice(np.array([-1, 1], "float32"), x.shape)
+
+
 def _entropy(outputs: Outputs, binary: bool) -> Tensor:
-    logits = ops.cast(outputs.logits, "float32")
-    if binary:
-        logits = ops.stack([logits, ops.zeros_like(logits)], axis=-1)
-    log_p = ops.log_softmax(logits, axis=-1)
+    log_p = ops.log_softmax(class_logits(outputs, binary), axis=-1)
     return mean_per_example(-ops.sum(ops.exp(log_p) * log_p, axis=-1))

@@ -32,6 +32,8 @@ class ADA(FeatureModel):
         scaling: "code" takes the mean squared difference as the cost, like the authors' released
             code; "paper" takes half its sum.
         entropy: the weight of the prediction's entropy in the ascent; 10 gives ME-ADA.
+        direction: "random" is a control: each input value moves as far as the ascent took it, but
+            up or down at random.
 
     Attributes:
         reports: one `Round` for each round of the last fit, or for each epoch in online mode.
@@ -57,10 +59,11 @@ class ADA(FeatureModel):
         cost: str = "semantic",
         scaling: str = "code",
         entropy: float = 0.0,
+        direction: str = "gradient",
         **kwargs: Any,
     ) -> None:
         super().__init__(network, **kwargs)
-        self.objective = Objective(gamma, cost, scaling, entropy)
+        self.objective = Objective(gamma, cost, scaling, entropy, direction)
         self.rounds = checks.count("rounds", rounds, least=0)
         self.mode = checks.choice("mode", mode, ("pooled", "online"))
         self.min_steps = checks.count("min_steps", min_steps, least=0)
@@ -68,6 +71,8 @@ class ADA(FeatureModel):
         self.step_size = (
             None if step_size is None else checks.number("step_size", step_size, positive=True)
         )
+        if direction == "random" and (mode == "online" or step_size is None):
+            raise ValueError("direction='random' needs mode='pooled' and a `step_size`.")
         self.loss_rise = checks.number("loss_rise", loss_rise, positive=True)
         self.reports: list[Round] = []
 

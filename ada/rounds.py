@@ -129,7 +129,8 @@ class _Ascents(keras.callbacks.Callback):
     def report(self, tally: Tally) -> None:
         model = self.model
         report = tally.as_round(self.progress.step, self.step_size)
-        if report.step_size and not model.reports and abs(report.loss_rise) < IDLE_RISE:
+        climbs = report.step_size and model.objective.direction == "gradient"
+        if climbs and not model.reports and abs(report.loss_rise) < IDLE_RISE:
             warnings.warn(
                 f"The ascent raised the loss by only {report.loss_rise:.2g}, so ADA will act like "
                 "plain training. Lower `gamma`, or leave `step_size` unset to calibrate it.",

@@ -1,5 +1,6 @@
 """Domain-adversarial training (Ganin et al., 2016): adapt with unlabelled target data."""
 
+from dann.adapt import Adapt
 from dann.adda import ADDA
 from dann.bound import Bound, target_risk_bound
 from dann.collapse import CollapseError
@@ -14,6 +15,7 @@ from dann.validation import ReverseValidation, Selection
 __all__ = [
     "ADDA",
     "DANN",
+    "Adapt",
     "AnnealedSGD",
     "BinomialDeviance",
     "Bound",

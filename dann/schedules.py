@@ -12,6 +12,7 @@ from keras.optimizers.schedules import LearningRateSchedule
 
 from feature_model import FusedSGD, checks
 from feature_model.backend import Tensor
+from feature_model.planning import Planned
 
 Strength = float | Callable[[float], float]
 
@@ -84,7 +85,7 @@ def _tabulated(schedule: Callable[[float], float]) -> list[float]:
 
 
 @keras.saving.register_keras_serializable("dann")
-class AnnealedSGD(FusedSGD):
+class AnnealedSGD(Planned, FusedSGD):
     """The paper's SGD, at the rate `learning_rate` / (1 + 10 × progress) ^ `annealing`.
 
     `DANN.fit` tells it the progress; anywhere else the rate stays constant. Unless another clipping
@@ -102,32 +103,9 @@ class AnnealedSGD(FusedSGD):
             kwargs.setdefault("global_clipnorm", CLIP_NORM)
         super().__init__(learning_rate, momentum, **kwargs)
         self.annealing = checks.number("annealing", annealing)
-        self._progress_line = self.add_variable((2,), dtype="float32", name="progress_line")
 
-    def plan(self, done: int, planned: int) -> None:
-        """Says that `done` of a fit's `planned` steps lie behind the next update."""
-        per_update = (self.gradient_accumulation_steps or 1) / planned
-        start = done / planned - per_update * int(self.iterations.numpy())
-        self._progress_line.assign([start, per_update])
-
-    def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
-        start, per_update = ops.unstack(self._progress_line.value)
-        progress = start + per_update * ops.cast(self.iterations, "float32")
-        rate = learning_rate * ops.power(1 + 10 * progress, -self.annealing)
-        super().update_step(gradient, variable, rate)
+    def factor(self, progress: Tensor, per_update: Tensor) -> Tensor:
+        return ops.power(1 + 10 * progress, -self.annealing)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "annealing": self.annealing}
-
-
-class Planner(keras.callbacks.Callback):
-    """Tells an `AnnealedSGD` where the fit stands, also after a resume."""
-
-    def __init__(self, steps_per_epoch: int, planned: int) -> None:
-        super().__init__()
-        self._steps_per_epoch, self._planned = steps_per_epoch, planned
-
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        optimizer = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
-        if isinstance(optimizer, AnnealedSGD):
-            optimizer.plan(epoch * self._steps_per_epoch, self._planned)

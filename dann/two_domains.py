@@ -4,16 +4,14 @@ from typing import Any, ClassVar, Self
 
 import keras
 
-from dann import schedules
 from dann.discriminator import Discriminator, domain_head
 from feature_model import FeatureModel, checks, feeds
-from feature_model.backend import Tensor
 from feature_model.examples import Examples
 from feature_model.progress import Progress, StepData
 
 
 class TwoDomainModel(FeatureModel):
-    """Its `train_step` receives `((x, target, *step_inputs), y[, sample_weight])`.
+    """Its `train_step` receives `((x, *step_inputs), y[, sample_weight])`.
 
     Attributes:
         adapts: false for the source-only baseline, which has no domain head and reads no target.
@@ -29,7 +27,8 @@ class TwoDomainModel(FeatureModel):
             raise ValueError(f"`domain_head` must be a Keras layer or model. Received: {given!r}")
         head = (given or domain_head(*self.default_head_units)) if adapts else None
         trackers = [keras.metrics.Mean(name) for name in self.training_logs if adapts]
-        super().__init__(network, parts={"domain_head": head, "_trackers": trackers}, **kwargs)
+        parts = {"domain_head": head, "_trackers": trackers, **kwargs.pop("parts", {})}
+        super().__init__(network, parts=parts, **kwargs)
 
     @property
     def adapts(self) -> bool:
@@ -80,23 +79,14 @@ class TwoDomainModel(FeatureModel):
         progress.feeds["target"] = feed
 
         def step_data(batch: Examples, step: int) -> Any:
-            inputs = (batch.x, feed.next_batch().x, *self.step_inputs(step, progress.planned))
+            inputs = (batch.x, *self.step_inputs(feed.next_batch().x, step, progress.planned))
             return batch._replace(x=inputs).as_batch()
 
         return step_data
 
-    def step_inputs(self, step: int, planned: int) -> tuple[Any, ...]:
-        """Arrays that change from step to step. As inputs, they reach a compiled step."""
-        return ()
-
-    def method_callbacks(self, progress: Progress) -> list[keras.callbacks.Callback]:
-        return [schedules.Planner(progress.steps_per_epoch, progress.planned)]
-
-    def track(self, count: Tensor, **values: Tensor) -> None:
-        """Adds a step's values to the epoch's means."""
-        for metric in self.metrics:
-            if metric.name in values:
-                metric.update_state(values[metric.name], count)
+    def step_inputs(self, target: Any, step: int, planned: int) -> tuple[Any, ...]:
+        """The target's batch, then any schedules' values: as inputs, they reach a compiled step."""
+        return (target,)
 
     def test_step(self, *args: Any) -> Any:
         result = super().test_step(*args)

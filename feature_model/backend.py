@@ -48,6 +48,11 @@ def gradient(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
     return tape.gradient(value, x, unconnected_gradients="zero")
 
 
+def gather(values: Tensor, places: Tensor) -> Tensor:
+    """`values[places]`, without the passes that `ops.take` spends on negative places."""
+    return values[places] if NAME == "jax" else tf.gather(values, places)
+
+
 def compiled(
     function: Callable[..., Any], variables: Sequence[keras.Variable], xla: bool
 ) -> Callable[..., Any]:

@@ -29,6 +29,12 @@ def number(name: str, value: Any, *, positive: bool = False) -> float:
     return float(value)
 
 
+def share(name: str, value: Any) -> float:
+    if number(name, value) > 1:
+        raise ValueError(f"`{name}` must be from 0 to 1. Received: {name}={value!r}")
+    return float(value)
+
+
 def count(name: str, value: Any, least: int = 1) -> int:
     if not isinstance(value, numbers.Integral) or value < least:
         raise ValueError(

@@ -27,6 +27,15 @@ def mean_per_example(values: Tensor) -> Tensor:
     return ops.mean(values, axis=axes) if axes else values
 
 
+def class_logits(outputs: Outputs, binary: bool) -> Tensor:
+    """In float32, for a softmax over the last axis. A yes-or-no logit becomes two."""
+    logits = ops.cast(outputs.logits, "float32")
+    if not binary:
+        return logits
+    pairs = ops.stack([ops.zeros_like(logits), logits], axis=-1)
+    return ops.squeeze(pairs, -2) if logits.shape[-1] == 1 else pairs
+
+
 def cross_entropy_for(split: Split, labels: np.ndarray) -> losses.Loss:
     """The cross-entropy that fits this network and these labels."""
     from_logits = split.squash is None

@@ -18,6 +18,7 @@ from feature_model.checkpoints import Checkpoints
 from feature_model.examples import Examples
 from feature_model.losses import ExampleLoss
 from feature_model.optimizer import FusedAdam
+from feature_model.planning import Planner
 from feature_model.progress import Progress, StepData
 from feature_model.split import Split, declared_input
 
@@ -179,6 +180,7 @@ class FeatureModel(keras.Model):
             # Keras only builds from this batch. `make_train_function` supplies the real ones.
             example = feed.sample(devices).as_batch()
             own = [progress, *self.method_callbacks(progress)]
+            own.append(Planner(progress.steps_per_epoch, progress.planned))
             given = keras.tree.flatten(callbacks or [])
             callbacks = [*own, *given]
             if folder:
@@ -240,6 +242,12 @@ class FeatureModel(keras.Model):
     def method_callbacks(self, progress: Progress) -> list[keras.callbacks.Callback]:
         """What a method does between steps. It runs before the user's callbacks."""
         return []
+
+    def track(self, count: Tensor, **values: Tensor) -> None:
+        """Adds a step's values to the epoch's means."""
+        for metric in self.metrics:
+            if metric.name in values:
+                metric.update_state(values[metric.name], count)
 
     def make_train_function(self, force: bool = False) -> None:
         if self.train_function is not None and not force:

@@ -105,7 +105,7 @@ def test_a_delayed_ramp_is_the_papers_over_the_rest():
 def test_a_keras_schedule_counts_steps(mlp, blobs, shifted, loss):
     model = dann.DANN(mlp(), keras.optimizers.schedules.PolynomialDecay(0.0, 2, 1.0))
     copy = dann.DANN.from_config(model.get_config())
-    assert [float(copy.step_inputs(step, 100)[0]) for step in range(4)] == [0, 0.5, 1, 1]
+    assert [float(copy.step_inputs(None, step, 100)[1]) for step in range(4)] == [0, 0.5, 1, 1]
 
 
 @pytest.mark.parametrize("head", [(1, "sigmoid"), (2, "softmax")])
