@@ -1,7 +1,7 @@
 """What every script shares: its start, its errors and its common flags."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NoReturn
 
 from absl import app, flags
@@ -133,6 +133,14 @@ def numbers(flag: flags.FlagHolder[Any]) -> list[float]:
         raise UserError(
             f"Received --{flag.name}={flag.value}; expected numbers, as 1,0.1."
         ) from None
+
+
+def some_of(flag: flags.FlagHolder[Any], known: Collection[str]) -> list[str]:
+    """The values of a list flag, each once. Unset, all that are known."""
+    chosen = list(dict.fromkeys(known if flag.value is None else flag.value))
+    if not chosen or not set(chosen) <= set(known):
+        raise UserError(f"Received --{flag.name}={chosen}; expected some of {','.join(known)}.")
+    return chosen
 
 
 def task_flag() -> flags.FlagHolder[str]:

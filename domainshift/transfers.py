@@ -20,6 +20,16 @@ flags.disclaim_key_flags()
 SOURCE_ONLY, ADAPTED, ON_TARGET = "Source only", "DANN", "On target"
 COLOURS = {SOURCE_ONLY: RED, ADAPTED: BLUE, ON_TARGET: GREEN}
 MEAN = "mean"
+# MNIST-M's training images are made from MNIST's, in the same order. Its common subset is these.
+SUBSET_ROWS = range(10_000, 19_000)
+
+
+def without_twins(mnist: data.Source, mnistm: data.Domain) -> data.Source:
+    """Leaves out the digits from which a subset of MNIST-M is made."""
+    if len(mnistm) != len(SUBSET_ROWS):
+        return mnist
+    kept = mnist.take([row for row in range(len(mnist)) if row not in SUBSET_ROWS])
+    return dataclasses.replace(kept, note=f"{len(kept):,} without the target's twins")
 
 
 class Transfer(NamedTuple):
@@ -77,12 +87,7 @@ class Command:
 
     @property
     def tasks(self) -> list[str]:
-        chosen = list(dict.fromkeys(self._tasks.value))
-        if not chosen or not set(chosen) <= set(self._titles):
-            raise UserError(
-                f"Received --tasks={chosen}; expected some of {','.join(self._titles)}."
-            )
-        return chosen
+        return cli.some_of(self._tasks, self._titles)
 
     @functools.cached_property
     def store(self) -> runs.Store:

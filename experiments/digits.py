@@ -7,8 +7,6 @@ With --data=sample, built-in stand-ins take the place of the digit sets.
 import dataclasses
 import functools
 
-import numpy as np
-
 from domainshift import cli, data, recipes, transfers
 from domainshift.errors import MissingDataError
 from domainshift.transfers import ADAPTED, SOURCE_ONLY, Table, Transfer
@@ -27,8 +25,6 @@ PUBLISHED = {
 STAND_INS = dict(
     zip(data.DIGIT_TARGETS, data.SAMPLE_TARGETS, strict=True), mnist=data.SAMPLE_SOURCE
 )
-# MNIST-M's training images are made from MNIST's, in the same order. Its common subset is these.
-SUBSET_ROWS = range(10_000, 19_000)
 
 DATA = cli.data_flag()
 DATA_DIR = cli.data_dir_flag()
@@ -52,17 +48,9 @@ def load(task: str) -> Transfer:
     transfer = Transfer(
         train(source), data.load_target(spec(target), DATA_DIR.value), train(target)
     )
-    if task == "mnist-mnistm" and len(train(target)) == len(SUBSET_ROWS):
-        return transfer._replace(source=without_twins(transfer.source))
+    if task == "mnist-mnistm":
+        return transfer._replace(source=transfers.without_twins(train(source), train(target)))
     return transfer
-
-
-def without_twins(mnist: data.Source) -> data.Source:
-    kept = np.setdiff1d(np.arange(len(mnist)), SUBSET_ROWS)
-    note = f"{len(kept):,} without the target's twins"
-    return dataclasses.replace(
-        mnist, values=mnist.values[kept], labels=mnist.labels[kept], note=note
-    )
 
 
 def main() -> None:

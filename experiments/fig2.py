@@ -12,7 +12,6 @@ from absl import flags
 
 from domainshift import cli, data, files
 from domainshift.data import scene_shifts as shifts
-from domainshift.errors import UserError
 from domainshift.figure2 import Figure2
 from domainshift.recipes.segmentation import ADA, DANN, ERM
 from domainshift.report.panels import BLUE, GREEN, RED, YELLOW, Bar
@@ -28,13 +27,6 @@ STEPS = cli.steps_flag(f"{ERM.steps:,}")
 ASCENT_STEPS = flags.DEFINE_integer("ascent_steps", ADA.ascent_steps, "Steps of the ascent.")
 PRECISION = cli.precision_flag()
 EXECUTOR = cli.executor_flags()
-
-
-def sources(known: list[str]) -> list[str]:
-    chosen = known if SOURCES.value is None else list(dict.fromkeys(SOURCES.value))
-    if not chosen or not set(chosen) <= set(known):
-        raise UserError(f"Received --sources={chosen}; expected some of {','.join(known)}.")
-    return chosen
 
 
 def main() -> None:
@@ -54,9 +46,9 @@ def main() -> None:
     folder, data_dir = files.writable_folder(OUT.value), data.existing_folder(DATA_DIR.value)
     if on_camvid:
         bars.append(Bar("DANN", DANN(**shared), GREEN))
-        grid = shifts.camvid_grid(sources(list(shifts.CAMVID_SHIFTS)), data_dir, size)
+        grid = shifts.camvid_grid(cli.some_of(SOURCES, shifts.CAMVID_SHIFTS), data_dir, size)
     else:
-        grid = shifts.synthia_grid(sources(list(shifts.SYNTHIA_SOURCES)), data_dir, size)
+        grid = shifts.synthia_grid(cli.some_of(SOURCES, shifts.SYNTHIA_SOURCES), data_dir, size)
         print(f"Rows with data: {'; '.join(grid)}.")
     notes = sorted({cell.source.note for row in grid.values() for cell in row.values()} - {""})
     setting = (

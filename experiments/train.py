@@ -16,13 +16,16 @@ from absl import flags
 from domainshift import cli, data, recipes, runs
 from domainshift.data_flags import DataFlags
 from domainshift.errors import UserError
+from domainshift.recipes.beyond import VIEW_KINDS
 from domainshift.recipes.choice import METHODS
 from domainshift.runs import single
 
 TASK = cli.task_flag()
-METHOD = flags.DEFINE_enum("method", "ada", list(METHODS), "How to train.")
+METHOD = flags.DEFINE_enum(
+    "method", None, list(METHODS), "Unset, generalize; with a --target, adapt, or dann on pixels."
+)
 SOURCE = flags.DEFINE_string("source", None, "The labelled DATA to train on.", required=True)
-TARGET = flags.DEFINE_string("target", None, "DANN, ADDA: the unlabelled DATA to adapt to.")
+TARGET = flags.DEFINE_string("target", None, "The unlabelled DATA to adapt to.")
 EVAL = flags.DEFINE_list("eval", [], "DATA,DATA to score the finished model on.")
 OUT = flags.DEFINE_string("out", None, "A folder for this run.", required=True)
 DATA = DataFlags()
@@ -30,6 +33,12 @@ FEATURES_DIR = cli.features_dir_flag()
 GAMMA = flags.DEFINE_list("gamma", ["1"], "ADA: the price of moving. a,b,c trains an ensemble.")
 RULE = flags.DEFINE_enum(
     "rule", None, recipes.Ensemble.rules, "ADA: how an ensemble answers: logit, or mean on pixels."
+)
+VIEWS = flags.DEFINE_enum(
+    "views",
+    None,
+    [*VIEW_KINDS, "none"],
+    "Generalize, adapt: what may change. Unset, the data tells.",
 )
 STRENGTH = cli.strength_flag()
 EXECUTOR = cli.executor_flags()
@@ -76,6 +85,7 @@ FLAGS_OF_TASK: dict[str, list[flags.FlagHolder[Any]]] = {
     "classification": [
         *DIGIT_NETWORK.values(),
         *ADDA.values(),
+        VIEWS,
         DATA.network,
         DATA.fine_tune,
         DATA.label_column,
@@ -85,6 +95,8 @@ FLAGS_OF_TASK: dict[str, list[flags.FlagHolder[Any]]] = {
     "segmentation": [CLASSES, IGNORE_LABEL],
 }
 FLAGS_OF_METHOD: dict[str, list[flags.FlagHolder[Any]]] = {
+    "generalize": [VIEWS],
+    "adapt": [TARGET, VIEWS],
     "erm": [*DIGIT_NETWORK.values()],
     "ada": [*DIGIT_NETWORK.values(), GAMMA, RULE, *ADA.values()],
     "dann": [TARGET, STRENGTH],
@@ -104,8 +116,10 @@ def ada_recipe(member: Callable[..., recipes.Training], rule: str) -> recipes.Re
     return members[0] if len(members) == 1 else recipes.Ensemble.of(members, RULE.value or rule)
 
 
-def classifier(source: data.Source) -> recipes.Recipe:
-    recipe = functools.partial(DATA.recipe, METHOD.value, source, **given(DIGIT_NETWORK))
+def classifier(benchmark: runs.Benchmark) -> recipes.Recipe:
+    recipe = functools.partial(DATA.recipe, METHOD.value, benchmark.source, **given(DIGIT_NETWORK))
+    if METHOD.value in ("generalize", "adapt"):
+        return recipe(target=benchmark.unlabelled, views=VIEWS.value)
     if METHOD.value == "ada":
         return ada_recipe(recipe, "logit")
     if METHOD.value == "adda":
@@ -115,8 +129,12 @@ def classifier(source: data.Source) -> recipes.Recipe:
 
 def segmenter() -> recipes.Recipe:
     settings = given({"backbone": DATA.backbone})
-    if METHOD.value == "adda":
-        raise UserError("Received --method=adda; segmentation takes erm, ada or dann.")
+    if METHOD.value in ("adapt", "adda"):
+        raise UserError(
+            f"Received --method={METHOD.value}; segmentation takes generalize, erm, ada or dann."
+        )
+    if METHOD.value == "generalize":
+        return recipes.segmentation.Generalize(**settings)
     if METHOD.value == "ada":
         return ada_recipe(functools.partial(recipes.segmentation.ADA, eta=None, **settings), "mean")
     if METHOD.value == "erm":
@@ -130,8 +148,8 @@ def segmenter() -> recipes.Recipe:
 
 def classification() -> runs.Run:
     source = DATA.source(SOURCE.value)
-    recipe = classifier(source)
-    return runs.Run(recipe, DATA.benchmark(source, TARGET.value, EVAL.value, SHARED["seed"].value))
+    benchmark = DATA.benchmark(source, TARGET.value, EVAL.value, SHARED["seed"].value)
+    return runs.Run(classifier(benchmark), benchmark)
 
 
 def segmentation() -> runs.Run:
@@ -150,6 +168,8 @@ def segmentation() -> runs.Run:
 
 
 def main() -> None:
+    with_target = "dann" if TASK.value == "segmentation" else "adapt"
+    flags.set_default(METHOD, with_target if TARGET.value else "generalize")
     cli.require_own_flags(TASK, FLAGS_OF_TASK)
     cli.require_own_flags(METHOD, FLAGS_OF_METHOD)
     executor = EXECUTOR()

@@ -48,6 +48,27 @@ def svhn_small(classes: int = 10, shape: Sequence[int] = (32, 32, 3)) -> keras.M
     return _convnet("svhn_small", shape, extractor, head)
 
 
+def compact(classes: int = 10, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
+    """Five convolutions with batch normalisation, which learn more in a minute than the papers'."""
+
+    def block(filters: int, padding: str = "valid") -> list[keras.Layer]:
+        convolution = layers.Conv2D(filters, 3, padding=padding, use_bias=False)
+        return [convolution, layers.BatchNormalization(momentum=0.9), layers.ReLU()]
+
+    first = layers.Conv2D(32, 5, padding="same", activation="relu", kernel_initializer="he_normal")
+    middle = [layers.MaxPooling2D(), *block(64), *block(64), layers.MaxPooling2D()]
+    extractor = [first, *middle, *block(128, "same"), *block(128), layers.Flatten(), _dense(256)]
+    return _convnet("compact", shape, extractor, [logits_layer(classes)])
+
+
+def standardised(network: keras.Model) -> keras.Model:
+    """The network behind a layer that takes each image's own mean and deviation out."""
+    first = layers.LayerNormalization((1, 2, 3), 1e-4, center=False, scale=False, dtype="float32")
+    return keras.Sequential(
+        [keras.Input(network.input_shape[1:]), first, network], name="standardised"
+    )
+
+
 def svhn(classes: int = 10, shape: Sequence[int] = (32, 32, 3)) -> keras.Model:
     extractor = _shapes_alone()
     for _ in range(2):
@@ -101,6 +122,7 @@ BY_NAME: dict[str, Callable[[int, Sequence[int]], keras.Model]] = {
     "reviews": functools.partial(shallow, 50, scale=0.1, log=True),
     "table": table,
     "mnist": mnist,
+    "compact": compact,
     "svhn": svhn,
     "svhn_small": svhn_small,
     "signs": signs,

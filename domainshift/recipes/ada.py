@@ -32,6 +32,7 @@ class Ascending(Training):
     cost: str = "semantic"
     scaling: str = "code"
     entropy: float = 0.0
+    direction: str = "gradient"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -79,6 +80,7 @@ class Ascending(Training):
             cost=self.cost,
             scaling=self.scaling,
             entropy=self.entropy,
+            direction=self.direction,
             seed=self.seed,
         )
 
@@ -89,6 +91,7 @@ class ADA(ERM, Ascending):
 
     method: ClassVar[str] = "ada"
     paper_min_steps: ClassVar[int] = 100
+    unlisted_defaults: ClassVar[tuple[str, ...]] = (*ERM.unlisted_defaults, "direction")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""ERM, ADA and DANN of the FCN. docs/segmentation.md lists the departures from the ADA paper."""
+"""The methods on the FCN. docs/segmentation.md lists the departures from the ADA paper."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -86,6 +86,7 @@ class ADA(ERM, Ascending):
 
     method: ClassVar[str] = "fcn-ada"
     paper_min_steps: ClassVar[int] = 500
+    unlisted_defaults: ClassVar[tuple[str, ...]] = ("direction",)
 
     rounds: int = 1
     eta: float | None = 2.0
@@ -95,6 +96,18 @@ class ADA(ERM, Ascending):
     def min_steps(self) -> int:
         """The rate falls to 0, so a round near the end would teach nothing."""
         return min(self.paper_min_steps, self.steps // (self.rounds + 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Generalize(ERM):
+    """The crops also get a random light and camera."""
+
+    method: ClassVar[str] = "fcn-generalize"
+
+    def wrap(self, network: "keras.Model") -> "FeatureModel":
+        import ada
+
+        return ada.Generalize(network, ada.views.of_kind("scenes"), seed=self.seed)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ import numpy as np
 from domainshift.model_file import ModelFile
 from domainshift.runs import single
 
-LINE = "train --source=source.csv --eval=target.csv --K=1 --ascent_steps=2 --steps=40"
+LINE = "train --method=ada --source=source.csv --eval=target.csv --K=1 --ascent_steps=2 --steps=40"
 # Dies without warning at step 26: after ADA's round, and between two curve points.
 DOOMED = """
 import os, signal

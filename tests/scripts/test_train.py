@@ -5,7 +5,7 @@ import keras
 import numpy as np
 import pytest
 
-TINY = "--source=data/mnist_train.npz --steps=4 --ascent_steps=1 --K=1"
+TINY = "--method=ada --source=data/mnist_train.npz --steps=4 --ascent_steps=1 --K=1"
 
 
 def result(folder):
