@@ -1,4 +1,4 @@
-"""Trains one model, and writes model.keras and result.json to --out.
+"""Trains one model, and writes model.keras, result.json and report.html to --out.
 
 DATA is a folder of class folders, a CSV, an .npz, tfds:NAME or a benchmark's name (mnist, svhn,
 mnistm, syn, usps, sample, books, …); a --target needs no labels. With --task=segmentation it is
@@ -13,12 +13,11 @@ from typing import Any
 
 from absl import flags
 
-from domainshift import cli, data, recipes, runs
+from domainshift import cli, data, recipes, reporting, runs
 from domainshift.data_flags import DataFlags
 from domainshift.errors import UserError
 from domainshift.recipes.beyond import VIEW_KINDS
 from domainshift.recipes.choice import METHODS
-from domainshift.runs import single
 
 TASK = cli.task_flag()
 METHOD = flags.DEFINE_enum(
@@ -42,6 +41,11 @@ VIEWS = flags.DEFINE_enum(
 )
 STRENGTH = cli.strength_flag()
 EXECUTOR = cli.executor_flags()
+EXTRAS = [
+    flags.DEFINE_bool("report", True, "Write report.html once the model is saved."),
+    flags.DEFINE_bool("source_only", True, "Also train source-only, for the report to compare."),
+    flags.DEFINE_bool("tensorboard", False, "Log the curves to tensorboard/ in --out."),
+]
 
 Flags = dict[str, flags.FlagHolder[Any]]
 SHARED: Flags = {
@@ -174,7 +178,8 @@ def main() -> None:
     cli.require_own_flags(METHOD, FLAGS_OF_METHOD)
     executor = EXECUTOR()
     run = segmentation() if TASK.value == "segmentation" else classification()
-    single.train(run, OUT.value, executor, FEATURES_DIR.value)
+    extras = {flag.name: flag.value for flag in EXTRAS}
+    reporting.train(run, OUT.value, executor, FEATURES_DIR.value, **extras)
 
 
 if __name__ == "__main__":

@@ -22,11 +22,19 @@ main()
 """
 
 
+def words(line):
+    """A report and its baseline take seconds, so only a test that says --report gets them."""
+    given = line.split()
+    return given + ["--noreport"] * (
+        given[0] == "train" and "--report" not in given
+    )
+
+
 @pytest.fixture
 def command(tmp_path):
     def run(line, without="", fails=False, **environment):
         done = subprocess.run(
-            [sys.executable, "-c", LAUNCHER, without, *line.split()],
+            [sys.executable, "-c", LAUNCHER, without, *words(line)],
             cwd=tmp_path,
             # One usable core keeps the runs in one process, which loads the backend once.
             env={**os.environ, "LOKY_MAX_CPU_COUNT": "1", **environment},
@@ -46,7 +54,7 @@ def script(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(line, fails=False):
-        name, *arguments = line.split()
+        name, *arguments = words(line)
         monkeypatch.setattr(sys, "argv", [name, *arguments])
         try:
             with pytest.raises(SystemExit) as ended:
