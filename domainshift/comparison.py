@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from domainshift import files
+from domainshift.assessment.naming import short_names
 from domainshift.assessment.overlap import Inputs
 from domainshift.errors import UserError
 from domainshift.report import tables
@@ -69,10 +70,14 @@ def table(tasks: Sequence[Task], store: Store) -> tuple[list[str], list[list[str
     methods = list(tasks[0].runs)
     seeds = len(tasks[0].runs[methods[0]])
     scores = [[task.scores(method, store) for method in methods] for task in tasks]
-    labels = _short([task.source for task in tasks]), _short([task.target for task in tasks])
+    short = short_names(name for task in tasks for name in (task.source, task.target))
     rows = [
-        [source, target + _marks(task), *(cell(each, seeds) for each in row)]
-        for source, target, task, row in zip(*labels, tasks, scores, strict=True)
+        [
+            short[task.source],
+            short[task.target] + _marks(task),
+            *(cell(each, seeds) for each in row),
+        ]
+        for task, row in zip(tasks, scores, strict=True)
     ]
     if len(tasks) > 1:
         columns = zip(*scores, strict=True)
@@ -93,12 +98,6 @@ def over_tasks(column: Sequence[Scores]) -> Scores:
     """Each seed's mean. One that lacks a task is left out, as its mean would be of other tasks."""
     whole = [seed for seed in column[0] if all(seed in scores for scores in column)]
     return {seed: statistics.fmean(scores[seed] for scores in column) for seed in whole}
-
-
-def _short(names: list[str]) -> list[str]:
-    """Paths lose their folders, unless those tell them apart."""
-    short = [Path(name).name or name for name in names]
-    return short if len(set(short)) == len(set(names)) else names
 
 
 def _marks(task: Task) -> str:
@@ -133,8 +132,10 @@ def _run_rows(tasks: Sequence[Task], store: Store) -> Iterator[dict[str, Any]]:
         for method, runs in task.runs.items():
             for seed, run in enumerate(runs):
                 record = store.record(run)
-                accuracy = record and record.accuracy[task.target]
-                validation = record and record.measures.get("validation", {}).get("accuracy")
+                accuracy = record.accuracy[task.target] if record else None
+                validation = (
+                    (record.measures if record else {}).get("validation", {}).get("accuracy")
+                )
                 percents = (x if x is None else round(100 * x, 3) for x in (accuracy, validation))
                 row = task.source, task.target, method, seed, *percents, run.key
                 yield dict(zip(RUN_COLUMNS, row, strict=True))

@@ -40,9 +40,7 @@ def advice(
         level, headline = CAUTION, "The domains differ."
     adapts = not is_close and target_size >= LEAST_TO_ADAPT
     if adapts:
-        steps = [
-            "Train with the unlabelled target. The report compares that with source-only."
-        ]
+        steps = ["Train with the unlabelled target. The report compares that with source-only."]
     elif is_close:
         steps = ["Adapting has little to gain here, so train on the source alone."]
     else:

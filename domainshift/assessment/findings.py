@@ -9,6 +9,7 @@ import keras
 import numpy as np
 
 from domainshift.assessment import gap, overlap
+from domainshift.assessment.naming import short_names
 from domainshift.assessment.scores import Scored, scored
 from domainshift.assessment.signs import Signs, classes_of, signs_of
 from domainshift.data import Domain, SceneTarget, Target
@@ -36,7 +37,7 @@ class Findings:
     Attributes:
         baseline: source-only's record, if it was trained.
         tests: the labelled sets of `--eval`.
-        signs: of the unlabelled target, if the training had one.
+        signs: of the unlabelled target, if the training had one and no test scores all of it.
         target, gaps: the set that is compared with the source, and how far it is, by features.
         generated: see `runs.single.generated`.
     """
@@ -60,10 +61,10 @@ def examine(run: Run, folder: Path, baseline: Path | None, features: Path) -> Fi
     places = {SOURCE_ONLY: baseline, MODEL: folder}
     networks = {name: _network(run, place) for name, place in places.items() if place}
     trained_on, adapted_to = overlap.Inputs(raw.trained_on), overlap.Inputs(run.unlabelled)
-    tests, frames = [], []
+    tests, frames, short = [], [], short_names(data.targets)
     for name, test in data.targets.items():
         answers, seen = _answers(networks, test), raw.targets[name]
-        result = scored(name, test, answers[MODEL], answers.get(SOURCE_ONLY))
+        result = scored(short[name], test, answers[MODEL], answers.get(SOURCE_ONLY))
         tests.append(
             dataclasses.replace(
                 result, trained_on=trained_on.count_in(seen), adapted_to=adapted_to.count_in(seen)
@@ -74,7 +75,7 @@ def examine(run: Run, folder: Path, baseline: Path | None, features: Path) -> Fi
     target = data.unlabelled or next(iter(data.targets.values()), None)
     most = PROBED_FRAMES if run.segments else None
     signs = None
-    if data.unlabelled:
+    if data.unlabelled and all(test.adapted_to < len(data.unlabelled) for test in tests):
         some = gap.sample(data.unlabelled, most)
         outputs = {name: training.outputs(network, some) for name, network in networks.items()}
         signs = _signs(outputs, networks[MODEL], data)
@@ -87,7 +88,7 @@ def examine(run: Run, folder: Path, baseline: Path | None, features: Path) -> Fi
         validation=_validation(networks, data.validation) if data.validation else None,
         tests=tests,
         signs=signs,
-        target=target.name if target else None,
+        target=target.title if target else None,
         gaps=_gaps(networks, [gap.sample(d, most) for d in (data.source, target)])
         if target
         else {},
@@ -135,4 +136,4 @@ def _frames(domain: Domain, answers: dict[str, np.ndarray]) -> Frames:
     rows = results.shown_rows(len(domain))
     truth = {"Truth": domain.masks(rows)} if isinstance(domain, SceneTarget) else {}
     maps = truth | {name: classes[rows] for name, classes in answers.items()}
-    return Frames(domain.name, domain.inputs(rows), maps)
+    return Frames(domain.title, domain.inputs(rows), maps)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from domainshift.assessment.sampling_error import LEAST_BLOCKS, Estimate
-from domainshift.assessment.scores import Scored
+from domainshift.assessment.sampling_error import Estimate
+from domainshift.assessment.scores import MOST_BLOCKS, Scored
 from domainshift.assessment.signs import Signs
 
 GOOD, CAUTION, BAD = "good", "caution", "bad"
@@ -105,8 +105,8 @@ def _doubts(test: Scored, validation: Scored | None) -> Iterator[str]:
             f"The training saw {test.adapted_to:,} of the {test.size:,} inputs of {test.name}, "
             "without their labels. The score holds for these, and may be lower on new ones."
         )
-    if test.segments and test.size < LEAST_BLOCKS:
-        yield f"{test.name} has too few frames to say how sure its score is."
+    if test.segments and test.size < MOST_BLOCKS:
+        yield f"{test.name} has only {test.size} frames, so even the range of its score is unsure."
     elif test.score.margin > WIDE_MARGIN:
         yield (
             f"{test.name} is small: its score is sure only to about "

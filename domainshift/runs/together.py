@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from domainshift.errors import UserError
 from domainshift.recipes import ADA, ERM, Trained
 from domainshift.recipes.classifier import DIGITS
-from domainshift.recipes.training import rows_of
 from domainshift.runs.progress import say
 from domainshift.runs.run import Run
 
@@ -63,7 +62,7 @@ def train(
     try:
         ada.fit_together(
             models,  # type: ignore[arg-type]
-            rows_of(source),
+            source.lazy_inputs(),
             source.labels,
             steps=first.steps,
             batch_size=first.batch_size,

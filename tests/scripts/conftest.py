@@ -25,9 +25,7 @@ main()
 def words(line):
     """A report and its baseline take seconds, so only a test that says --report gets them."""
     given = line.split()
-    return given + ["--noreport"] * (
-        given[0] == "train" and "--report" not in given
-    )
+    return given + ["--noreport"] * (given[0] == "train" and "--report" not in given)
 
 
 @pytest.fixture
