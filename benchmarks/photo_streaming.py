@@ -1,14 +1,14 @@
 """Streams 50,000 photos, and checks the memory and the speed beside Keras's own reader.
 
-The photos are hard links to 100 generated JPEGs of 1 to 8 megapixels, so they come from the
-page cache. Keras reads only the first `--keras_photos`, to keep the run short; rates are compared.
+The photos are hard links to generated JPEGs, so they come from the page cache. Those of a camera's
+size are a twenty-fifth as many, and Keras reads at most 4,000, to keep the run short.
 """
 
 import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,17 +19,21 @@ from timing import medians, peak_bytes
 from domainshift import cli, data
 
 PHOTOS = flags.DEFINE_integer("photos", 50_000, "How many photos to stream.")
-KERAS_PHOTOS = flags.DEFINE_integer("keras_photos", 2_000, "How many of them Keras reads.")
-DISTINCT = flags.DEFINE_integer("distinct", 100, "How many different photos to generate.")
+DISTINCT = flags.DEFINE_integer("distinct", 30, "How many different photos to generate.")
 
 TARGET_BYTES = 4e9
-SIZES = ((1280, 960), (1920, 1080), (1080, 1920), (2048, 1536), (3264, 2448))
+KERAS_PHOTOS = 4000
+# Widths and heights, and the share of `--photos` to read.
+KINDS = {
+    "Web, 0.2–0.3 megapixels": (((640, 480), (500, 375), (480, 640)), 1),
+    "Camera, 1–8 megapixels": (((1280, 960), (1920, 1080), (2048, 1536), (3264, 2448)), 0.04),
+}
 CLASSES, BATCH, SIDE = 50, 64, 224
 
 
-def write_photo(path: Path, seed: int) -> None:
+def write_photo(path: Path, size: tuple[int, int], seed: int) -> None:
     """Noise at three scales, which compresses about as a photo does."""
-    random, size = np.random.default_rng(seed), SIZES[seed % len(SIZES)]
+    random = np.random.default_rng(seed)
     photo = Image.new("RGB", size)
     for cell, weight in ((160, 1.0), (24, 0.3), (4, 0.08)):
         noise = random.integers(256, size=(size[1] // cell, size[0] // cell, 3), dtype=np.uint8)
@@ -74,23 +78,31 @@ def of_keras(folder: Path) -> tuple[float, ...]:
     return rate(batches(), started), peak_bytes()
 
 
-def main() -> None:
+def raced(sizes: Sequence[tuple[int, int]], count: int) -> list[float]:
     with tempfile.TemporaryDirectory() as scratch:
         originals = [Path(scratch, f"{seed}.jpg") for seed in range(DISTINCT.value)]
         for seed, path in enumerate(originals):
-            write_photo(path, seed)
-        kilobytes = np.mean([path.stat().st_size for path in originals]) / 1e3
-        print(f"{PHOTOS.value:,} hard links to {len(originals)} JPEGs of about {kilobytes:.0f} kB")
-        every = link(originals, Path(scratch, "every"), PHOTOS.value)
-        some = link(originals, Path(scratch, "some"), min(PHOTOS.value, KERAS_PHOTOS.value))
+            write_photo(path, sizes[seed % len(sizes)], seed)
+        every = link(originals, Path(scratch, "every"), count)
+        some = link(originals, Path(scratch, "some"), min(count, KERAS_PHOTOS))
         figures = medians({"ours": (ours, every), "keras": (of_keras, some)}, repeats=1)
-    (first, later, peak), (theirs, their_peak) = figures.values()
-    print(f"image_dataset_from_directory: {theirs:,.0f} photos/s, peak {their_peak / 1e9:.2f} GB")
-    print(f"load, first pass: {first:,.0f} photos/s ({first / theirs:.1f}×)")
-    print(f"load, later pass: {later:,.0f} photos/s ({later / theirs:.1f}×)")
-    print(f"load, peak memory: {peak / 1e9:.2f} GB")
-    if peak >= TARGET_BYTES or first < theirs:
-        sys.exit(f"Missed the target: under {TARGET_BYTES / 1e9:g} GB, and no slower than Keras.")
+    return [*figures["ours"], *figures["keras"]]
+
+
+def main() -> None:
+    print("| Photos | Count | Keras, /s | First pass, /s | Later passes, /s | Peak, GB |")
+    print("|---" * 6 + "|")
+    missed = []
+    for kind, (sizes, share) in KINDS.items():
+        count = max(CLASSES, round(share * PHOTOS.value))
+        first, later, peak, theirs, _ = raced(sizes, count)
+        rates = " | ".join(f"{own:,.0f} ({own / theirs:.1f}×)" for own in (first, later))
+        print(f"| {kind} | {count:,} | {theirs:,.0f} | {rates} | {peak / 1e9:.2f} |", flush=True)
+        missed += [kind] * (peak >= TARGET_BYTES or first < theirs)
+    if missed:
+        sys.exit(
+            f"Missed, for {missed}: under {TARGET_BYTES / 1e9:g} GB, and no slower than Keras."
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Domain-adversarial training as a Keras model."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import keras
 import numpy as np
@@ -43,7 +43,12 @@ class DANN(TwoDomainModel):
 
     always_adapts = False
     default_head_units = (256, 256)
-    training_logs = ("label_loss", "domain_loss", "domain_accuracy", "lambda")
+    training_logs: ClassVar[tuple[str, ...]] = (
+        "label_loss",
+        "domain_loss",
+        "domain_accuracy",
+        "lambda",
+    )
 
     def __init__(
         self,

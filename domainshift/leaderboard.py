@@ -69,7 +69,7 @@ def _measured(
     row: Mapping[str, Score], store: runs.Store, seeds: int
 ) -> tuple[dict[str, list[float]], str]:
     """The columns that every seed has finished, and the minutes of a run."""
-    percents, seconds = {}, {}
+    percents, seconds = {}, dict[str | None, float]()
     for name, (run, target) in row.items():
         records = [*filter(None, (store.record(run.with_seed(seed)) for seed in range(seeds)))]
         if len(records) == seeds:

@@ -6,8 +6,6 @@
 It shares its runs with Figure 1. A stopped command goes on from its finished runs.
 """
 
-import dataclasses
-
 import numpy as np
 
 from domainshift import cli, data, figure1, runs
@@ -33,7 +31,7 @@ def adda_bars() -> list[Bar]:
             continue
         order = np.random.default_rng(0).permutation(len(pool))
         for label, size in SIZES.items():
-            some = dataclasses.replace(pool, values=pool.values[order[:size]])
+            some = pool.take(order[:size])
             benchmark = runs.Benchmark(COMMAND.benchmark.source, {name: test}, some)
             by_size[label][name] = runs.Run(recipe, benchmark)
     return [Bar(f"ADDA {label}", subject, GREEN) for label, subject in by_size.items()]

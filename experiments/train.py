@@ -20,7 +20,7 @@ from domainshift.recipes.beyond import VIEW_KINDS
 from domainshift.recipes.choice import METHODS
 
 TASK = cli.task_flag()
-METHOD = flags.DEFINE_enum(
+METHOD: flags.FlagHolder[Any] = flags.DEFINE_enum(
     "method", None, list(METHODS), "Unset, generalize; with a --target, adapt, or dann on pixels."
 )
 SOURCE = flags.DEFINE_string("source", None, "The labelled DATA to train on.", required=True)

@@ -115,7 +115,7 @@ def decoded(files: Files, height: int, width: int) -> np.ndarray:
 
 
 def as_rgb(image: "Picture", height: int, width: int, quick: bool = False) -> np.ndarray:
-    """Returns one picture as uint8 RGB, resized with the Lanczos filter, or if `quick` bicubic."""
+    """Returns one picture as uint8 RGB, resized with the Lanczos filter, or if `quick` bilinear."""
     from PIL import Image
 
     if image.mode.startswith("I;16"):  # Pillow would clip it at 255
@@ -127,5 +127,5 @@ def as_rgb(image: "Picture", height: int, width: int, quick: bool = False) -> np
         )
     if image.mode != "RGB":
         image = image.convert("RGB")
-    resampling = Image.Resampling.BICUBIC if quick else Image.Resampling.LANCZOS
+    resampling = Image.Resampling.BILINEAR if quick else Image.Resampling.LANCZOS
     return np.asarray(image.resize((width, height), resampling))

@@ -7,7 +7,7 @@ import numpy as np
 
 from domainshift.data import Domain, Source
 from domainshift.recipes.erm import ERM
-from domainshift.recipes.training import NextFit, Trained, cross_entropy, curves_of, rows_of
+from domainshift.recipes.training import NextFit, Trained, cross_entropy, curves_of
 
 # Appendix B adapts one source model to many targets in a row. Holds weights and curves.
 _last_source_model: dict[tuple[ERM, Source], tuple[list[np.ndarray], list[Any]]] = {}
@@ -55,5 +55,7 @@ class ADDA(ERM):
         model.compile(loss=cross_entropy())
         model.optimizer.learning_rate = self.adapt_rate
         arguments = {"steps_per_epoch": self.adapt_steps, **adapting_fit}
-        self.fit(model, rows_of(source), source.labels, target=rows_of(target), **arguments)
+        self.fit(
+            model, source.lazy_inputs(), source.labels, target=target.lazy_inputs(), **arguments
+        )
         return Trained(model, {"curves": curves})

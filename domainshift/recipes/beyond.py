@@ -1,5 +1,6 @@
 """The two recipes that go beyond the papers. docs/recipes.md has their ablations."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -36,7 +37,8 @@ class _OnViews(Classifier):
     averaging: bool = False
 
     def source_only(self) -> "Generalize":
-        return Generalize(**vars(self.reduced_to(_OnViews)) | {"views": None, "without": ()})
+        shared = dataclasses.replace(self.reduced_to(_OnViews), views=None, without=())
+        return Generalize(**vars(shared))
 
     def new_views(self, kind: str | None) -> "keras.Layer | None":
         import ada
@@ -82,6 +84,7 @@ class Adapt(_OnViews):
     """See `dann.Adapt`. The defaults are for small images."""
 
     method: ClassVar[str] = "adapt"
+    unlisted_defaults: ClassVar[tuple[str, ...]] = ("network_file", "delay")
 
     network: str = COMPACT
     steps: int = 6000
@@ -92,6 +95,7 @@ class Adapt(_OnViews):
     self_training: float = 1.0
     confusion: float = 1.0
     alignment: float = 2.0
+    delay: float = 0.3
 
     @property
     def uses_target(self) -> bool:
@@ -108,5 +112,6 @@ class Adapt(_OnViews):
             self_training=self.self_training,
             confusion=self.confusion,
             alignment=self.alignment,
+            delay=self.delay,
             seed=self.seed,
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from domainshift.data import Domain, Source
 from domainshift.recipes.classifier import Classifier
-from domainshift.recipes.training import NextFit, Trained, cross_entropy, rows_of
+from domainshift.recipes.training import NextFit, Trained, cross_entropy
 
 if TYPE_CHECKING:
     import keras
@@ -102,7 +102,7 @@ class DANN(Classifier):
             model = self.at(strength).build(source.classes, source.shape)
             return self.fit(model, x, y, target=target, **schedule, **next_fit())
 
-        data = (rows_of(source), source.labels, target and rows_of(target))
+        data = (source.lazy_inputs(), source.labels, target and target.lazy_inputs())
         measures: dict[str, Any] = {}
         if len(self.strengths) == 1:
             model = fitted(self.strengths[0], *data)

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     import keras
 
     from feature_model import FeatureModel
-    from feature_model.examples import LazyRows
 
 PRECISIONS = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
 DIGIT_SHAPE = (32, 32, 3)
@@ -142,8 +141,8 @@ class Training:
 
     def train(self, source: Source, target: Domain | None, next_fit: NextFit = dict) -> Trained:
         model = self.build(source.classes, source.shape)
-        arguments = next_fit() | ({"target": rows_of(target)} if target else {})
-        return Trained(self.fit(model, rows_of(source), source.labels, **arguments), {})
+        arguments = next_fit() | ({"target": target.lazy_inputs()} if target else {})
+        return Trained(self.fit(model, source.lazy_inputs(), source.labels, **arguments), {})
 
     def __str__(self) -> str:
         plain = type(self)().settings()  # type: ignore[call-arg]
@@ -153,13 +152,6 @@ class Training:
             if name in self.always_shown or value != plain.get(name)
         ]
         return " ".join([self.method.upper(), *changed]).replace("eta=None", "calibrated")
-
-
-def rows_of(domain: Domain) -> "LazyRows":
-    """The inputs for `fit`, which stay uint8 until a batch needs them."""
-    from feature_model.examples import LazyRows
-
-    return LazyRows(domain.values.shape, domain.inputs)
 
 
 def curves_of(model: "FeatureModel") -> list[dict[str, list[float]]]:

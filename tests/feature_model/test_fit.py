@@ -188,3 +188,15 @@ def test_class_weights_apply_to_each_pixel():
     masks = Examples(np.zeros((1, 2, 2, 1)), np.array([[[0, 1], [1, 2]]]))
     weighed = examples.weigh_classes(masks, {1: 5.0}, class_numbers=True)
     np.testing.assert_array_equal(weighed.weight, [[[1, 5], [5, 1]]])
+
+
+def test_lazy_and_large_inputs_are_predicted_a_batch_at_a_time(blobs, mlp, monkeypatch):
+    from feature_model.examples import LazyRows
+
+    x, read = blobs[0], []
+    model = FeatureModel(mlp())
+    lazy = LazyRows(x.shape, lambda rows: read.append(len(x[rows])) or x[rows])
+    np.testing.assert_allclose(model.predict(lazy, 40, verbose=0), model(x), atol=1e-6)
+    assert set(read) == {40, 21}
+    monkeypatch.setattr("feature_model.model.COPIED_BYTES", 0)
+    np.testing.assert_allclose(model.predict(x, verbose=0), model(x), atol=1e-6)

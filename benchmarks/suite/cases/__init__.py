@@ -11,6 +11,7 @@ Case = Callable[[Bench], Iterator[Row]]
 CASES: dict[str, Case] = {
     "ada": methods.ada,
     "dann": methods.dann,
+    "recipes": methods.beyond,
     "segmentation": methods.segmentation,
     "inference": methods.inference,
     "untuned": methods.untuned,

@@ -72,6 +72,7 @@ def features(bench: Bench) -> list[Feature]:
         training("ADA, K = 1", recipes.ADA(rounds=1, ascent_steps=1)),
         training("ADA online", recipes.ADA(mode="online", ascent_steps=1)),
         training("DANN", recipes.dann.MNIST),
+        training("`generalize`", recipes.Generalize(views="tones"))._replace(peers=()),
         Feature("Prediction", "predict", digits, light, torch),
         Feature("An ensemble of 3", "predict", digits, lambda n: light(n, members=3), torch),
         *distances("A-distance", "proxy_a_distance"),

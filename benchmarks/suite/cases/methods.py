@@ -44,6 +44,18 @@ def dann(bench: Bench) -> Iterator[Row]:
     yield from compared("DANN", work, race, lambda p: p["wall"] / recipe.steps, "ms", DANN_TARGETS)
 
 
+def beyond(bench: Bench) -> Iterator[Row]:
+    """No peer has these recipes. PyTorch does less: the same passes, but no views."""
+    steps = bench.size(30, 4)
+    for recipe in (recipes.Generalize(steps=steps), recipes.Adapt(steps=steps, delay=0)):
+        count = steps * recipe.batch_size
+        target = bench.inputs.shifted_digits(count) if recipe.uses_target else None
+        inputs: dict[str, Any] = {"source": bench.inputs.digits(count), "target": target}
+        race = bench.race("fit", [OURS, TUNED], recipe=recipe, **inputs)
+        table, work = "The recipes, against PyTorch without views", f"Step, `{recipe.method}`"
+        yield from compared(table, work, race, lambda parts: parts["wall"] / steps, "ms")
+
+
 def plain_segmentation(**settings: Any) -> recipes.segmentation.ADA:
     """Without the crops and the class weights, which the peer does not have."""
     return recipes.segmentation.ADA(backbone="resnet18", crops=False, balance=0, **settings)

@@ -62,6 +62,7 @@ def _train(
     steps = trainings[0].steps
     if "task" not in flags:
         flags["validation"] = 0  # the peer trains on every example
+    flags["report"] = False  # which would train source-only too
     script = bench.script("train", steps=steps, out=out or bench.inputs.new_folder(), **flags)
     work: dict[str, Any] = {"trainings": trainings, "source": source, "target": target}
     race = beside_script(bench, script, peer, "whole_runs", **work)

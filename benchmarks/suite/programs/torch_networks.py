@@ -1,5 +1,7 @@
 """The product's classifiers in PyTorch. Each gives its features and its logits."""
 
+import itertools
+
 import torch
 from torch import nn
 
@@ -52,8 +54,19 @@ def light(tuned: bool) -> Classifier:
     return Classifier([nn.Conv2d(3, 8, 4, 4), nn.ReLU(True), nn.Flatten(), *_dense(512, 32)], 32)
 
 
-def domain_head(width: int, units: int) -> nn.Sequential:
-    return nn.Sequential(*_dense(width, units), nn.Linear(units, 1))
+def compact(tuned: bool) -> Classifier:
+    def block(channels: int, width: int, padding: int = 0) -> list[nn.Module]:
+        convolution = nn.Conv2d(channels, width, 3, padding=padding, bias=False)
+        return [convolution, nn.BatchNorm2d(width), nn.ReLU(True)]
+
+    steps = [nn.Conv2d(3, 32, 5, padding=2), *_pooling(tuned), *block(32, 64), *block(64, 64)]
+    steps += [nn.MaxPool2d(2), *block(64, 128, 1), *block(128, 128), nn.Flatten()]
+    return Classifier([*steps, *_dense(2048, 256)], 256)
+
+
+def domain_head(*widths: int) -> nn.Sequential:
+    hidden = (layer for pair in itertools.pairwise(widths) for layer in _dense(*pair))
+    return nn.Sequential(*hidden, nn.Linear(widths[-1], 1))
 
 
 def _pooling(tuned: bool) -> list[nn.Module]:

@@ -1,4 +1,4 @@
-"""ERM, ADA and DANN in PyTorch, by the product's recipes."""
+"""The product's recipes in PyTorch. `generalize` and `adapt` are without their views."""
 
 import copy
 import itertools
@@ -13,6 +13,8 @@ from torch.nn import functional
 from domainshift import data, recipes
 from suite.inputs import SCENE_CLASSES, Images
 from suite.programs import torch_fcn, torch_networks
+
+ADAPT_DOMAIN_UNITS = (256, 256)
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,9 @@ class Trainer:
         self.network = _network(recipe, network, style.tuned)
         self.network.to(style.device, memory_format=self._layout)
         weights = list(self.network.parameters())
-        if isinstance(recipe, recipes.DANN):
-            self._judge = torch_networks.domain_head(self.network.width, *recipe.domain_units)
+        if recipe.uses_target:
+            units = getattr(recipe, "domain_units", ADAPT_DOMAIN_UNITS)
+            self._judge = torch_networks.domain_head(self.network.width, *units)
             weights += self._judge.to(style.device).parameters()
         self._optimizer = torch.optim.Adam(
             weights, recipe.learning_rate, fused=style.tuned, capturable=style.graphs
@@ -124,9 +127,17 @@ class Trainer:
                 verdict = self._judge(2 * features.detach() - features)[:, 0]  # gradient reversal
                 domain = (torch.arange(len(x), device=x.device) >= len(y)).float()
                 loss = loss + functional.binary_cross_entropy_with_logits(verdict, domain)
+            if isinstance(self.recipe, recipes.Adapt):
+                loss = loss + self._self_training(x[len(y) :], logits[len(y) :])
         self._optimizer.zero_grad()
         loss.backward()
         self._optimizer.step()
+
+    def _self_training(self, target: Tensor, logits: Tensor) -> Tensor:
+        with torch.no_grad():
+            confidence, answers = self.network.eval()(self._laid_out(target))[1].softmax(1).max(1)
+        losses = functional.cross_entropy(logits, answers, reduction="none")
+        return (losses * (confidence >= 0.9)).mean()
 
     def _ascend(self, images: Tensor, y: Tensor) -> Tensor:
         x = start = self._laid_out(images)
