@@ -24,7 +24,9 @@ from feature_model import checkpoint_folder
 KILLS = flags.DEFINE_integer("kills", 20, "How often to kill.")
 SEED = flags.DEFINE_integer("seed", 0, "Seed of the moments.")
 DATA = flags.DEFINE_enum("data", "table", ["table", "photos"], "Generated. Photos get ResNet-18.")
-TRAIN = flags.DEFINE_string("train", "--method=ada --steps=3000", "More flags for `train`.")
+TRAIN = flags.DEFINE_string(
+    "train", "--method=ada --steps=1500 --noreport", "More flags for `train`."
+)
 CHECKPOINT_SECONDS = "0.2"
 
 

@@ -61,11 +61,11 @@ def unlabelled_by_target() -> dict[str, str]:
     return dict(zip(targets, unlabelled, strict=True))
 
 
-def columns(source: data.Source) -> dict[str, recipes.Training]:
+def columns(source: data.Source, target: data.Domain | None = None) -> dict[str, recipes.Training]:
     settings = {"precision": PRECISION.value} | ({"steps": STEPS.value} if STEPS.value else {})
     found: dict[str, recipes.Training] = {}
     for method in names(CHOSEN):
-        recipe = DATA.recipe(method, source, **settings)
+        recipe = DATA.recipe(method, source, target=target, **settings)
         if SOURCE_ONLY.value and recipe.source_only() != recipe:
             found[f"{method} source-only"] = recipe.source_only()
         found[method] = recipe
@@ -95,6 +95,7 @@ def tasks_of(name: str, unlabelled: dict[str, str]) -> Iterator[comparison.Task]
         for_one = for_all
         if any(recipe.uses_target for recipe in methods.values()):
             inputs = without_labels(unlabelled[target], source.form)
+            methods = columns(source, inputs)  # the target's look decides its views
             for_one = [
                 dataclasses.replace(split, targets={target: test}, unlabelled=inputs)
                 for split in splits

@@ -17,6 +17,7 @@ SEQUENCES = 15
 def ada(bench: Bench) -> Iterator[Row]:
     _, targets, flags = figure_data(bench, bench.size(PAPER.steps, FEWEST_STEPS))
     flags |= {"method": "ada", "K": PAPER.rounds, "source": "mnist", "eval": ",".join(targets)}
+    flags["report"] = False
     yield bounded("Memory", "`train`, a K = 3 run", bench.script("train", **flags), ADA_GB, "GB")
 
 
