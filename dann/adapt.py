@@ -126,7 +126,7 @@ class Adapt(DANN):
         self.class_shares.assign(shares)
         imbalance = target_losses.imbalance(shares[0], shares[1])
         # DANN, the alignment and the confusion loss all hand examples to classes that have few.
-        trust = target_losses.balance_trust(imbalance)
+        trust = target_losses.balance_trust(imbalance, latest.shape[1])
 
         loss, logs = self.domain_loss(source, other, trust * weights.strength)
         teacher = target_losses.aligned(teacher, shares[0], shares[1], trust * weights.alignment)

@@ -41,7 +41,6 @@ class DANN(TwoDomainModel):
         model.fit(x, y, target=x_unlabelled, batch_size=64, epochs=10)
     """
 
-    always_adapts = False
     default_head_units = (256, 256)
     training_logs: ClassVar[tuple[str, ...]] = (
         "label_loss",

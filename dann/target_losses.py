@@ -6,7 +6,7 @@ from feature_model.backend import Tensor
 
 # As a share of an even split. It caps the lift of a class that the target may really lack.
 SHARE_FLOOR = 0.1
-BALANCE_BAND = (0.3, 0.6)
+BALANCE_BAND, BAND_CLASSES = (0.3, 0.6), 10
 TEMPERATURE = 2.5
 
 
@@ -16,9 +16,10 @@ def imbalance(source_shares: Tensor, target_shares: Tensor) -> Tensor:
     return ops.sum(ops.square(target_shares - source_shares) / ops.maximum(source_shares, floor))
 
 
-def balance_trust(imbalance: Tensor) -> Tensor:
+def balance_trust(imbalance: Tensor, classes: int) -> Tensor:
     """1 while errors could explain the imbalance, and 0 once the target's classes must differ."""
-    alike, apart = BALANCE_BAND
+    # Among even classes the distance ends at `classes` − 1, so a few get a narrower band.
+    alike, apart = (end * min(1, (classes - 1) / (BAND_CLASSES - 1)) for end in BALANCE_BAND)
     return ops.clip((apart - imbalance) / (apart - alike), 0, 1)
 
 

@@ -17,6 +17,8 @@ class TwoDomainModel(FeatureModel):
         adapts: false for the source-only baseline, which has no domain head and reads no target.
     """
 
+    # Whether the target teaches the label head too, and so even with no λ or frozen features.
+    always_adapts: ClassVar[bool] = False
     default_head_units: ClassVar[tuple[int, ...]]
     training_logs: ClassVar[tuple[str, ...]]
 
@@ -57,7 +59,7 @@ class TwoDomainModel(FeatureModel):
         plain = super().method_data(progress, shuffle, seed, **inputs)
         if not self.adapts:
             return plain
-        if not self.split.features.trainable_weights:
+        if not (self.always_adapts or self.split.features.trainable_weights):
             raise ValueError(
                 "No weight before the features is trainable, so nothing can adapt. Unfreeze some "
                 "layers, or put a trainable Dense layer before the last one."

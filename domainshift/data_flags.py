@@ -12,6 +12,7 @@ from domainshift.data.benchmarks import BENCHMARKS
 from domainshift.data.images import PHOTO_SIDE
 from domainshift.data.preparation import SIDE
 from domainshift.data.sample import SAMPLES
+from domainshift.errors import UserError
 from domainshift.model_file import ModelFile
 from domainshift.recipes import BACKBONES, Classifier, choice
 
@@ -82,6 +83,11 @@ class DataFlags:
             from domainshift.networks import own
 
             own.require_fit(self._file.network, source.shape, str(self._file.path))
+            if (columns := self._file.form.columns) and columns != source.columns:
+                raise UserError(
+                    f"{source.name} has the columns {list(source.columns)}; {self._file.path} "
+                    f"was trained on {list(columns)}. Give those, in that order."
+                )
         return choice.recipe_for(
             method,
             source,

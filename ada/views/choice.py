@@ -17,6 +17,7 @@ from ada.views.appearance import (
 from ada.views.base import Transformation, Views
 from ada.views.geometry import RandomFrame, RandomNeighbours, RandomThickness, RandomWarp
 from feature_model import checks, examples
+from feature_model.viewing import RANGE_SLACK
 
 PROBED_EXAMPLES, PROBED_VALUES = 2000, 2**25
 LEAST_SIDE, LARGEST_SMALL_SIDE = 8, 64
@@ -131,7 +132,11 @@ def _sample(x: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def _value_range(images: np.ndarray) -> tuple[float, float]:
     low, high = float(images.min()), float(images.max())
-    usual = [(a, b) for a, b in ((0, 1), (-1, 1), (0, 255)) if a <= low and b / 8 < high <= b]
+    usual = [
+        (black, white)
+        for black, white in ((0, 1), (-1, 1), (0, 255))
+        if black - RANGE_SLACK * white <= low and white / 8 < high <= (1 + RANGE_SLACK) * white
+    ]
     return usual[0] if usual else (low, max(high, low + 1e-6))
 
 
@@ -161,7 +166,8 @@ def _skill(measures: np.ndarray, labels: np.ndarray) -> float:
         return 0.0
     z = (varying - varying.mean(0)) / varying.std(0)
     predicted = np.empty_like(numbers)
-    for held in (np.arange(len(z)) % 2 == half for half in (0, 1)):
+    folds = np.argsort(np.argsort(numbers, kind="stable")) % 2  # alternating within each class
+    for held in (folds == 0, folds == 1):
         seen = np.unique(numbers[~held])
         means = np.stack([z[~held & (numbers == each)].mean(0) for each in seen])
         within = z[~held] - means[np.searchsorted(seen, numbers[~held])]

@@ -60,8 +60,10 @@ class Scored:
 
     @property
     def by_guessing(self) -> float:
-        """The score of always answering the set's commonest class."""
+        """The score of always answering the set's commonest class, or at random if it has one."""
         counts = self.confusion.sum(1)
+        if np.count_nonzero(counts) == 1:
+            return 1 / len(counts)
         return float(
             counts.max() / counts.sum() / (np.count_nonzero(counts) if self.segments else 1)
         )

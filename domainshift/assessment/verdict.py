@@ -100,6 +100,8 @@ def _doubts(test: Scored, validation: Scored | None) -> Iterator[str]:
             f"{test.trained_on:,} of the {test.size:,} inputs of {test.name} are also in the "
             "labelled training data, which flatters the score."
         )
+    if test.confusion.any(1).sum() == 1:
+        yield f"{test.name} holds only one class, so its score says nothing of the others."
     if test.adapted_to:
         yield (
             f"The training saw {test.adapted_to:,} of the {test.size:,} inputs of {test.name}, "

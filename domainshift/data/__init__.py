@@ -20,6 +20,7 @@ from domainshift.data.moons import make_moons
 from domainshift.data.office import load_office
 from domainshift.data.people import load_people
 from domainshift.data.sample import SAMPLE_SOURCE, SAMPLE_TARGETS
+from domainshift.data.sample_scenes import make_scenes
 from domainshift.data.scene_loading import load_scenes, load_unlabelled_scenes
 from domainshift.data.scenes import SCENE_SIZE, Scenes, SceneTarget
 from domainshift.data.synthia import synthia_sequences
@@ -47,6 +48,7 @@ __all__ = [
     "load_unlabelled",
     "load_unlabelled_scenes",
     "make_moons",
+    "make_scenes",
     "synthia_sequences",
     "title_of",
 ]

@@ -66,10 +66,13 @@ def _label_column(table: Sheet, like: Form | None, title: str | None, paths: int
     advice = "Name the classes' column 'label', or give its name as label_column."
     if not places:
         raise NoLabelsError(f"has no column of labels; it has {table.shown()}. {advice}")
-    if (place := table.find("label")) in places:
+    # Among features, the other column would be read as one, and might give the class away.
+    if paths is not None and (place := table.find("label")) in places:
         return place
     choices = listed([table.titles[place] or table.first[place] for place in places])
-    raise UserError(f"any of the columns {choices} could hold the labels. {advice}")
+    raise UserError(
+        f"any of the columns {choices} could hold the labels. Give its name as label_column."
+    )
 
 
 def _data_columns(table: Sheet) -> list[int]:

@@ -21,6 +21,8 @@ def from_file(content: bytes, classes: int, shape: Sequence[int]) -> keras.Model
     x = _as_expected(inputs, input_shape(network))
     split = _split_at_head(network)
     if split and split.output.shape[1:] == (classes,) and not split.squash:
+        if not network.trainable_weights:
+            raise UserError("Every layer of the network is frozen, so it cannot learn. Thaw some.")
         return keras.Model(inputs, network(x), name="own")
     features = (split.features if split else network)(x)
     # Added layers are named, as Keras's made-up names may be taken in the loaded network.

@@ -101,7 +101,7 @@ def test_views_work_and_are_saved_inside_any_model(tmp_path):
 
 def bars(count=400, side=16):
     """A white bar on black, upright or lying: only its shape tells the class."""
-    x, y = np.zeros((count, side, side, 3), "float32"), np.arange(count) // 2 % 2
+    x, y = np.zeros((count, side, side, 3), "float32"), np.arange(count) % 2
     x[y == 0, 4:12, 7:9] = x[y == 1, 7:9, 4:12] = 1
     return x, y
 
@@ -128,6 +128,7 @@ def test_tables_and_series_get_no_views(shape):
 def test_the_views_take_the_pixel_range_of_the_data(ends):
     x, y = bars(40)
     assert views.for_data(ends[0] + x * (ends[1] - ends[0]), y).value_range == ends
+    assert views.for_data(1.01 * x - 0.004, y).value_range == (0, 1)
 
 
 def test_the_kinds_of_the_real_digits(shared):

@@ -49,8 +49,9 @@ def test_alignment_lifts_a_rare_class_unless_the_balance_plainly_differs():
     np.testing.assert_allclose(lifted, [[0.3 / 1.1, 0.8 / 1.1]], 1e-6)
     thirds = np.float32([1, 1, 1]) / 3
     assert float(target_losses.imbalance(thirds, np.float32([1, 0, 0]))) == pytest.approx(2)
-    trust = target_losses.balance_trust(np.float32([0.1, 0.45, 2]))
+    trust = target_losses.balance_trust(np.float32([0.1, 0.45, 2]), 31)
     np.testing.assert_allclose(trust, [1, 0.5, 0], atol=1e-6)
+    assert float(target_losses.balance_trust(np.float32(0.05), 2)) == pytest.approx(0.5, 1e-4)
 
 
 @pytest.mark.parametrize("classes", [range(6), [0, 3]])
@@ -124,3 +125,19 @@ def test_other_tasks_are_sent_to_dann(seasons, small):
     model.compile(loss="mse")
     with pytest.raises(ValueError, match="Use DANN"):
         model.fit(*seasons[:2], target=seasons[2], verbose=0)
+
+
+def test_a_skewed_target_of_two_overlapping_classes_loses_nothing(small, loss):
+    def table(y, seed):
+        return (
+            np.random.default_rng(seed).normal(size=(len(y), 2)) + [1.5, 0] * y[:, None]
+        ).astype("f")
+
+    y, truth = np.arange(1000) % 2, (np.arange(1000) % 5 == 0).astype(int)
+    network = small()
+    network.layers[0].trainable = False  # a frozen base leaves the head to adapt
+    model = dann.Adapt(network, seed=0)
+    model.compile(CosineAdam(0.02), loss)
+    target = table(truth, 1)
+    model.fit(table(y, 0), y, 64, target=target, steps_per_epoch=300, verbose=0)
+    assert accuracy(model, target, truth) > np.mean((target[:, 0] > 0.75) == truth) - 0.01

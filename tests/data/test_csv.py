@@ -182,3 +182,10 @@ def test_paths_alone_are_unlabelled(save, pets, header):
 def test_an_image_has_one_class(save, pets):
     with pytest.raises(UserError, match=r"2\.PNG as 'dog' and as 'cat'"):
         data.load(save("path,label\npets/dog/2.PNG,dog\npets/dog/2.PNG,cat\n"))
+
+
+def test_a_second_column_of_labels_never_becomes_a_feature_unasked(save):
+    path = save("a,target,label\n1,0,cat\n2,1,dog\n")
+    with pytest.raises(UserError, match="could hold the labels"):
+        data.load(path)
+    assert data.load(path, label_column="label").columns == ("a", "target")

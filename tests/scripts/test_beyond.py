@@ -34,3 +34,11 @@ def test_the_leaderboard_names_what_it_lacks_and_trains_once(script, digits, tmp
     table = (tmp_path / "out/leaderboard/generalize.csv").read_text("utf-8-sig")
     assert f"\ngeneralize,{100 * whole['accuracy']['svhn']:.1f}," in table
     assert "0 to train" in script(line)
+
+
+def test_an_earlier_model_goes_on_only_with_its_own_columns(script, tables, tmp_path):
+    script("train --source=source.csv --steps=4 --out=first")
+    text = (tmp_path / "source.csv").read_text("utf-8")
+    (tmp_path / "swapped.csv").write_text(text.replace("small,middle", "middle,small"), "utf-8")
+    line = "train --source=swapped.csv --network=first/model.keras --steps=4 --out=second"
+    assert "in that order" in script(line, fails=True)

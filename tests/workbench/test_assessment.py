@@ -117,3 +117,10 @@ def test_stored_examples_of_version_1_open(benchmark, tmp_path):
     shutil.copy(Path(__file__).with_name("examples_v1.npz"), tmp_path / f"{run.key}.npz")
     expected = np.linspace(0, 1, 24, dtype="float32").reshape(2, 1, 2, 2, 3)
     np.testing.assert_array_equal(single.generated(run, tmp_path), expected)
+
+
+def test_a_set_of_one_class_is_judged_against_chance_with_a_warning():
+    only = np.zeros(200, int)
+    judged = verdict(None, [scored("set", labelled(only), only, None)], None)
+    assert (judged.level, judged.headline) == ("caution", "Right 100% of the time on set.")
+    assert "only one class" in judged.warnings[0]
