@@ -36,5 +36,5 @@ def check_views(views: keras.Layer | None, feed: Feed, split: Split) -> None:
             low, high = (ends[0] + (ends[1] - ends[0]) * end for end in (x.min(), x.max()))
             raise ValueError(
                 f"Received values from {low:.3g} to {high:.3g}, but the views expect images from "
-                f"{ends[0]:g} to {ends[1]:g}. Set their `value_range`, or give `train` --views=none."
+                f"{ends[0]:g} to {ends[1]:g}. Set their `value_range`, or use --views=none."
             )

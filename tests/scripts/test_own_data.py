@@ -144,7 +144,9 @@ def test_no_command_runs_a_lambda_layer(function, script, tables, tmp_path):
 
 
 def test_exports_load_without_this_package_and_answer_alike(script, tables, tmp_path):
-    script(f"{TABLE} --gamma=1,0.1 --K=1 --eta=1 --ascent_steps=1 --steps=20 --out=run")
+    script(
+        f"{TABLE} --method=ada --gamma=1,0.1 --K=1 --eta=1 --ascent_steps=1 --steps=20 --out=run"
+    )
     (tmp_path / "run/model.keras").rename("table.keras")
     pixels = [keras.Sequential([keras.Input((4, 4, 3)), layers.Conv2D(3, 1)]) for _ in range(2)]
     ada.Ensemble(pixels).save("pixels.keras")

@@ -53,7 +53,7 @@ def test_bad_settings_are_named(bad):
 
 def test_the_key_covers_every_setting_and_the_data(benchmark):
     others = {"precision": "bfloat16", "mode": "online", "cost": "pixel", "scaling": "paper"}
-    others |= {"dropout": 0.5, "network": "mnist", "encoding": "resnet18"}
+    others |= {"dropout": 0.5, "network": "mnist", "encoding": "resnet18", "direction": "random"}
     variants = [
         ADA(**{name: others[name] if name in others else value + 1})
         for name, value in dataclasses.asdict(ADA()).items()
