@@ -134,10 +134,12 @@ def test_a_skewed_target_of_two_overlapping_classes_loses_nothing(small, loss):
         ).astype("f")
 
     y, truth = np.arange(1000) % 2, (np.arange(1000) % 5 == 0).astype(int)
-    network = small()
-    network.layers[0].trainable = False  # a frozen base leaves the head to adapt
-    model = dann.Adapt(network, seed=0)
-    model.compile(CosineAdam(0.02), loss)
-    target = table(truth, 1)
-    model.fit(table(y, 0), y, 64, target=target, steps_per_epoch=300, verbose=0)
-    assert accuracy(model, target, truth) > np.mean((target[:, 0] > 0.75) == truth) - 0.01
+    target, scores = table(truth, 1), []
+    for settings in ({"strength": 0, "self_training": 0, "confusion": 0}, {}):
+        network = small()
+        network.layers[0].trainable = False  # a frozen base leaves the head to adapt
+        model = dann.Adapt(network, seed=0, **settings)
+        model.compile(CosineAdam(0.02), loss)
+        model.fit(table(y, 0), y, 64, target=target, steps_per_epoch=300, verbose=0)
+        scores.append(accuracy(model, target, truth))
+    assert scores[1] > scores[0] - 0.01

@@ -84,7 +84,7 @@ MISTAKES = {
     "fig1b sample": "expected only flags",
     "train --method=dann --source=data/mnist_train.npz --out=run": "needs unlabelled data",
     "train --method=dann --source=data/mnist_train.npz --target=empty.npz --out=run": "no images",
-    f"train {TINY} --target=nan.npz --out=run": "--target belongs to --method=adapt or dann or adda",
+    f"train {TINY} --target=nan.npz --out=run": "--target belongs to --method=adapt or dann",
     "moons --strength=-1": "strengths=(-1.0,)",
     "amazon --tasks=books-toys": "expected some of books-dvd",
     "reid --data_dir=data": "No task's data is available",
