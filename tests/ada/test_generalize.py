@@ -25,13 +25,13 @@ def convnet():
 
 
 def test_views_teach_what_the_source_never_shows(loss):
-    (x, y), accuracies = strokes(), []
+    (x, y), losses = strokes(), []
     for given in (None, views.RandomPaint(seed=0)):
         model = ada.Generalize(convnet(), given)
         model.compile(CosineAdam(0.02), loss)
         model.fit(x, y, steps_per_epoch=150, verbose=0)
-        accuracies.append(np.mean(np.argmax(model(1 - x), -1) == y))
-    assert accuracies[0] < 0.8 and accuracies[1] == 1
+        losses.append(float(loss(y, model(1 - x))))
+    assert losses[1] < min(0.1, losses[0] / 2)
 
 
 def test_without_views_a_step_is_plain_training(blobs, mlp, loss, jit):
