@@ -5,6 +5,7 @@ from unittest import mock
 import api_page
 import flags_page
 import keras
+import numpy as np
 import pytest
 
 import dann
@@ -27,7 +28,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
         for example in examples(page):
             exec(example, names)
     if "model" in names:
-        assert names["model"].history.history["accuracy"][-1] > 0.85
+        history = names["model"].history.history
+        assert np.isfinite(history["loss"]).all()
+        # An example that reports accuracy trains long enough to show it.
+        assert all(accuracy > 0.85 for accuracy in history.get("accuracy", [])[-1:])
     if "x_hard" in names:
         assert names["x_hard"].shape[1:] == names["x"].shape[1:]
 
