@@ -4,17 +4,19 @@ The photos are hard links to generated JPEGs, so they come from the page cache. 
 size are a twenty-fifth as many, and Keras reads at most 4,000, to keep the run short.
 """
 
+import multiprocessing
 import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from absl import flags
 from PIL import Image
-from timing import medians, peak_bytes
+from suite.memory import Peak
 
 from domainshift import cli, data
 
@@ -55,14 +57,14 @@ def rate(batches: Iterable[tuple[np.ndarray, ...]], started: float) -> float:
 
 
 def ours(folder: Path) -> tuple[float, ...]:
-    """Photos a second in two shuffled passes, the first with the listing; and the peak memory."""
+    """Photos a second in two shuffled passes, the first with the listing."""
     import keras  # noqa: F401  (before the clock starts, as for the other reader)
 
     started = time.perf_counter()
     batches = data.load(folder).batches(BATCH, shuffle=True)
     first = rate(batches, started)
     batches.on_epoch_end()
-    return first, rate(batches, time.perf_counter()), peak_bytes()
+    return first, rate(batches, time.perf_counter())
 
 
 def of_keras(folder: Path) -> tuple[float, ...]:
@@ -75,7 +77,16 @@ def of_keras(folder: Path) -> tuple[float, ...]:
 
     next(iter(batches()))  # so that TensorFlow's start is not spread over fewer photos than ours
     started = time.perf_counter()
-    return rate(batches(), started), peak_bytes()
+    return (rate(batches(), started),)
+
+
+def apart(read: Callable[[Path], tuple[float, ...]], folder: Path) -> list[float]:
+    """The rates of a new process, and then its peak memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        peak = Peak(process.submit(os.getpid).result())
+        with peak.watching():
+            rates = process.submit(read, folder).result()
+    return [*rates, peak.most]
 
 
 def raced(sizes: Sequence[tuple[int, int]], count: int) -> list[float]:
@@ -85,8 +96,7 @@ def raced(sizes: Sequence[tuple[int, int]], count: int) -> list[float]:
             write_photo(path, sizes[seed % len(sizes)], seed)
         every = link(originals, Path(scratch, "every"), count)
         some = link(originals, Path(scratch, "some"), min(count, KERAS_PHOTOS))
-        figures = medians({"ours": (ours, every), "keras": (of_keras, some)}, repeats=1)
-    return [*figures["ours"], *figures["keras"]]
+        return apart(ours, every) + apart(of_keras, some)
 
 
 def main() -> None:

@@ -9,10 +9,8 @@ import numpy as np
 from domainshift.data import pictures
 from domainshift.data.images import Size, typical_side
 from domainshift.data.labels import listed
+from domainshift.data.preparation import SMALLEST_PHOTO_SIDE, resized
 from domainshift.errors import UserError
-
-# JPEGs are never decoded smaller than this, so that small ones resize exactly as arrays do.
-SMALLEST_DRAFT = 128
 
 
 class ImageFiles:
@@ -50,12 +48,13 @@ def as_shown(file: str | IO[bytes], name: object, size: Size) -> np.ndarray:
     from PIL import Image, ImageOps
 
     with pictures.opened(file, name) as image:
-        # Decoding a JPEG at a half to an eighth of its size saves most of the work.
-        side, full_size = max(*size, SMALLEST_DRAFT), image.size
+        # Decoding a JPEG at a half to an eighth of its size saves most of the work. Small ones
+        # are decoded whole, so that they resize exactly as arrays do.
+        side = max(*size, SMALLEST_PHOTO_SIDE)
         image.draft(None, (side, side))
-        is_reduced = image.size != full_size
         ImageOps.exif_transpose(image, in_place=True)
+        shown = image
         if image.has_transparency_data and not image.mode.startswith("I"):
             white = Image.new("RGBA", image.size, "white")
-            return pictures.as_rgb(Image.alpha_composite(white, image.convert("RGBA")), *size)
-        return pictures.as_rgb(image, *size, quick=is_reduced)
+            shown = Image.alpha_composite(white, image.convert("RGBA"))
+        return np.asarray(resized(pictures.in_rgb(shown), size))

@@ -85,11 +85,10 @@ class LazyImages:
 
         def decode(place: int) -> None:
             pixels[place] = self._images.read(int(chosen[place]), self._size)
+            self._cache.keep(chosen[place], pixels[place])
 
         new = [at for at, row in enumerate(chosen) if not self._cache.read_into(row, pixels[at])]
         in_threads(decode, new)
-        for place in new:
-            self._cache.keep(chosen[place], pixels[place])
         return pixels
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:

@@ -114,8 +114,14 @@ def decoded(files: Files, height: int, width: int) -> np.ndarray:
     return images
 
 
-def as_rgb(image: "Picture", height: int, width: int, quick: bool = False) -> np.ndarray:
-    """Returns one picture as uint8 RGB, resized with the Lanczos filter, or if `quick` bilinear."""
+def as_rgb(image: "Picture", height: int, width: int) -> np.ndarray:
+    """Returns one picture as uint8 RGB, resized with the Lanczos filter."""
+    from PIL import Image
+
+    return np.asarray(in_rgb(image).resize((width, height), Image.Resampling.LANCZOS))
+
+
+def in_rgb(image: "Picture") -> "Picture":
     from PIL import Image
 
     if image.mode.startswith("I;16"):  # Pillow would clip it at 255
@@ -125,7 +131,4 @@ def as_rgb(image: "Picture", height: int, width: int, quick: bool = False) -> np
             f"has pixels of Pillow's mode {image.mode}, whose white level is unknown; expected "
             "8 or 16 bits. Save it as a PNG or JPEG."
         )
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    resampling = Image.Resampling.BILINEAR if quick else Image.Resampling.LANCZOS
-    return np.asarray(image.resize((width, height), resampling))
+    return image if image.mode == "RGB" else image.convert("RGB")

@@ -109,6 +109,13 @@ def test_a_large_jpeg_is_close_to_its_full_decoding(tmp_path):
     assert np.abs(difference).mean() < 1
 
 
+def test_a_photo_shrinks_alike_from_a_file_and_from_an_array(tmp_path):
+    pixels = np.random.default_rng(0).integers(256, size=(1, 375, 500, 3), dtype=np.uint8)
+    np.savez(tmp_path / "a.npz", image=pixels)
+    from_file = data.load(write(tmp_path / "folder", ["a.png"], pixels))
+    np.testing.assert_array_equal(from_file.values, data.load(tmp_path / "a.npz").values)
+
+
 def test_what_is_transparent_is_white(tmp_path):
     pixels = np.zeros((32, 32, 4), np.uint8)
     pixels[:16] = (10, 20, 30, 255)

@@ -17,3 +17,9 @@ def test_each_image_gets_pillows_pixels(shape, dtype):
             plane = Image.fromarray(image[..., channel % shape[3]])
             expected = np.asarray(plane.resize((32, 32), Image.Resampling.LANCZOS))
             np.testing.assert_array_equal(pixels[..., channel], expected.clip(0, white))
+
+
+def test_a_photo_shrinks_without_moire():
+    stripes = np.indices((1, 375, 500, 1))[2] % 2
+    shrunk = prepared(stripes.astype("float32"), (224, 224))
+    np.testing.assert_allclose(shrunk[0, :, 1:-1], 0.5, atol=0.05)
