@@ -1,4 +1,4 @@
-"""DANN with random views, self-training and the class-confusion loss."""
+"""Random views, self-training and the class-confusion loss, on DANN's two-domain step."""
 
 from typing import Any, NamedTuple, Self
 
@@ -39,7 +39,8 @@ class Adapt(DANN):
         network: a Keras classifier with one class for each example, which is trained in place.
         views: any layer that changes a batch at random in training, or None.
         target_views: the same for the target. By default, `views`.
-        strength: DANN's λ. At 0 the domain head only watches.
+        strength: DANN's λ. At 0 the domain head only watches: beside the other losses, 0.3
+            gained nothing.
         self_training: the weight of the loss that teaches each view of a target example the
             answer for the example itself, if that has a probability of at least `threshold`.
         confusion: the weight of the class-confusion loss.
@@ -64,7 +65,7 @@ class Adapt(DANN):
         views: keras.Layer | None = None,
         target_views: keras.Layer | None = None,
         *,
-        strength: Strength = 0.3,
+        strength: Strength = 0.0,
         self_training: float = 1.0,
         confusion: float = 1.0,
         alignment: float = 2.0,

@@ -9,6 +9,7 @@ from typing import Any
 
 from domainshift import recipes, runs
 from domainshift.data.scene_shifts import Cell, Grid
+from domainshift.report import output
 from domainshift.report.panels import BLUE, RED, Bar, Panel, Results
 from domainshift.runs.progress import say
 from domainshift.runs.results import shown_rows
@@ -104,7 +105,9 @@ class Figure2:
             return cell and miou(subject[1], cell, seed)
 
         figure = (panels, columns, Results(score_of, seeds), self.setting)
-        self._save(suffix, bars.draw(title, *figure, "mIoU"), bars.table(*figure))
+        output.save_beside(
+            self.stem, suffix, bars.draw(title, *figure, "mIoU"), bars.table(*figure)
+        )
 
     def _draw_sheet(self) -> None:
         from domainshift.report import sheet
@@ -126,7 +129,9 @@ class Figure2:
             for names, record in self._records(self.bars)
             for name in record.miou
         ]
-        self._save("_sheet", sheet.draw(strips, cell.source.class_names, title), table)
+        output.save_beside(
+            self.stem, "_sheet", sheet.draw(strips, cell.source.class_names, title), table
+        )
 
     def _draw_ascent(self) -> None:
         from domainshift.report import examples
@@ -139,7 +144,7 @@ class Figure2:
             for names, record in self._records(self._ada_bars())
             for each in record.rounds
         ]
-        self._save("_ascent", examples.draw(before, after, str(run)), table)
+        output.save_beside(self.stem, "_ascent", examples.draw(before, after, str(run)), table)
 
     def _ada_bars(self) -> list[Bar]:
         return [bar for bar in self.bars if isinstance(bar.subject, recipes.Ascending)]
@@ -156,14 +161,6 @@ class Figure2:
             for seed in range(self.seeds)
         }
         return [(names, r) for run, names in named.items() if (r := self.store.record(run))]
-
-    def _save(self, suffix: str, figure: Any, rows: Sequence[dict[str, Any]]) -> None:
-        from domainshift.report import output
-
-        stem = self.stem.with_name(self.stem.name + suffix)
-        output.save(figure, rows, stem)
-        if suffix:
-            say(f"Wrote {stem}.png, .pdf and .csv.")
 
 
 def _one_line(bar: Bar) -> str:

@@ -10,10 +10,11 @@ from domainshift import runs
 from domainshift.runs.progress import say
 
 EMPTY = "–"
+HELD_OUT = "validation"
 
 
 class Score(NamedTuple):
-    """A run's score on one of its targets."""
+    """A run's score on one of its targets, or on its `HELD_OUT` source examples."""
 
     run: runs.Run
     target: str
@@ -73,9 +74,15 @@ def _measured(
     for name, (run, target) in row.items():
         records = [*filter(None, (store.record(run.with_seed(seed)) for seed in range(seeds)))]
         if len(records) == seeds:
-            percents[name] = [100 * (r.miou or r.accuracy)[target] for r in records]
+            percents[name] = [100 * _score(record, target) for record in records]
             seconds |= {record.key: record.seconds for record in records}
     return percents, f"{statistics.fmean(seconds.values()) / 60:.1f}" if seconds else EMPTY
+
+
+def _score(record: runs.Record, target: str) -> float:
+    if target == HELD_OUT:
+        return record.measures[HELD_OUT]["accuracy"]
+    return (record.miou or record.accuracy)[target]
 
 
 def _shown(values: Sequence[float]) -> str:

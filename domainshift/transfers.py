@@ -12,6 +12,7 @@ from absl import flags
 from domainshift import cli, data, files, runs
 from domainshift.errors import MissingDataError, UserError
 from domainshift.recipes import DANN
+from domainshift.report import output
 from domainshift.report.panels import BLUE, GREEN, RED, Bar, Panel, Results
 from domainshift.runs.progress import say
 
@@ -135,12 +136,7 @@ class Command:
         }
 
     def save(self, suffix: str, figure: Any, rows: Sequence[Mapping[str, Any]]) -> None:
-        from domainshift.report import output
-
-        stem = self.store.folder.parent / f"{self._name}{suffix}"
-        output.save(figure, rows, stem)
-        if suffix:
-            say(f"Wrote {stem}.png, .pdf and .csv.")
+        output.save_beside(self.store.folder.parent / self._name, suffix, figure, rows)
 
     def _recipe(self, table: Table, task: str) -> DANN:
         given = (self._steps, self._batch_size, self._precision)

@@ -1,10 +1,12 @@
 """`generalize` and `adapt` beside the published methods, with ablations and the cost of each.
 
 generalize           10,000 MNIST to the digit targets' test files
+generalize_longer    the same, four times as long
 generalize_ablation  its parts at a quarter of the length, on the targets' training files
 adapt                four digit pairs
-adapt_ablation       its parts on SVHN → MNIST, at a quarter of the length, on training files
+adapt_ablation       its parts on reviews and two digit pairs, on the training files
 office               Office-31 on a frozen ResNet-50, with adapt's parts
+office_source        the same pairs, scored on a fifth of the source that is held out
 harm                 where a method could lose: reviews, and targets with a third of the classes
 scenes               CamVid from day to dusk
 control              ADA against random noise of the same size
@@ -23,7 +25,7 @@ from domainshift import cli, data, figure1, files, recipes, runs, transfers
 from domainshift.data import office as office31
 from domainshift.data import scene_shifts
 from domainshift.errors import MissingDataError, UserError
-from domainshift.leaderboard import Board, Score
+from domainshift.leaderboard import HELD_OUT, Board, Score
 from domainshift.recipes import beyond, choice, segmentation
 from domainshift.runs.progress import say
 
@@ -41,11 +43,13 @@ PUBLISHED = {
 }
 ADAPT_PARTS: dict[str, dict[str, Any]] = {
     "adapt": {},
-    "without DANN": {"strength": 0},
+    "with DANN": {"strength": 0.3},
     "without self-training": {"self_training": 0},
     "without class confusion": {"confusion": 0},
     "without alignment": {"alignment": 0},
 }
+# As on a table.
+NO_DROPOUT = {"without dropout": {"dropout": 0, "confusion": 1, "learning_rate": 1e-3}}
 
 Changes = Mapping[str, Mapping[str, Any]]
 
@@ -92,11 +96,13 @@ def by_target(listed: Mapping[str, runs.Run]) -> dict[str, dict[str, Score]]:
     }
 
 
-def by_task(tasks: Mapping[str, Mapping[str, runs.Run]]) -> dict[str, dict[str, Score]]:
+def by_task(
+    tasks: Mapping[str, Mapping[str, runs.Run]], scored: str = "target"
+) -> dict[str, dict[str, Score]]:
     rows: dict[str, dict[str, Score]] = {}
     for task, listed in tasks.items():
         for label, run in listed.items():
-            rows.setdefault(label, {})[task] = Score(run, "target")
+            rows.setdefault(label, {})[task] = Score(run, scored)
     return rows
 
 
@@ -117,6 +123,13 @@ def generalize() -> Board:
     rows = by_target(compared("generalize", from_mnist("mnist"), variants))
     caption = "Accuracy on the test files, from 10,000 MNIST digits and ADA's network."
     return Board(caption, rows, published, list(TARGETS.values()))
+
+
+def generalize_longer() -> Board:
+    benchmark = from_mnist("mnist")
+    rows = by_target({"generalize": run_of(ours("generalize", benchmark), benchmark, 4)})
+    caption = "Accuracy on the test files, at four times the length."
+    return Board(caption, rows, mean_of=list(TARGETS.values()))
 
 
 def generalize_ablation() -> Board:
@@ -158,27 +171,51 @@ def adapt() -> Board:
     published = {
         "DANN": {"MNIST → MNIST-M": 76.7, "SVHN → MNIST": 73.9},
         "ADDA": {"MNIST → USPS": 89.4, "SVHN → MNIST": 76.0},
+        "About the best": dict(zip(rows[PLAIN], (99.5, 99.5, 99.5, 97.0), strict=True)),
     }
     return Board("Accuracy on the test files, adapting to the training files.", rows, published)
 
 
 def adapt_ablation() -> Board:
-    benchmark = transductive(train("svhn"), train("mnist", False))
-    listed = compared("adapt", benchmark, ADAPT_PARTS, QUARTER)
-    caption = "Accuracy on the 10,000 unlabelled training images, at a quarter length."
-    return Board(caption, by_task({"SVHN → MNIST": listed}))
+    def parts(source: str, target: str, length: float) -> dict[str, runs.Run]:
+        benchmark = transductive(train(source, source != "mnist"), train(target, target != "mnist"))
+        return compared("adapt", benchmark, ADAPT_PARTS, length)
+
+    tasks = {
+        "Books → kitchen": parts("books", "kitchen", 1),
+        "SVHN → MNIST": parts("svhn", "mnist", QUARTER),
+        "MNIST → SVHN": parts("mnist", "svhn", QUARTER),
+    }
+    caption = "Accuracy on the unlabelled training files; 10,000 of MNIST, at a quarter length."
+    return Board(caption, by_task(tasks))
+
+
+def office_pairs() -> dict[str, tuple[data.Source, data.Source]]:
+    pairs = itertools.permutations(office31.TITLES, 2)
+    return {f"{a[0]} → {b[0]}".upper(): (photos(a), photos(b)) for a, b in pairs}
 
 
 def office() -> Board:
     tasks = {
-        f"{a[0]} → {b[0]}".upper(): compared(
-            "adapt", transductive(photos(a), photos(b)), ADAPT_PARTS
-        )
-        for a, b in itertools.permutations(office31.TITLES, 2)
+        task: compared("adapt", transductive(*pair), ADAPT_PARTS | NO_DROPOUT)
+        for task, pair in office_pairs().items()
     }
-    published = {"Source only, fine-tuned": {"Mean": 76.1}, "DANN, fine-tuned": {"Mean": 82.2}}
+    means = {"Source only, fine-tuned": 76.1, "DANN, fine-tuned": 82.2, "About the best": 91.4}
+    published = {label: {"Mean": mean} for label, mean in means.items()}
     caption = "Accuracy on the unlabelled images of Amazon, DSLR and Webcam; frozen ResNet-50."
     return Board(caption, by_task(tasks), published, list(tasks))
+
+
+def office_source() -> Board:
+    def split(source: data.Source, target: data.Source) -> runs.Benchmark:
+        return runs.Benchmark(source, {}, target.unlabelled, runs.held_out_rows(source, 0.2, 0))
+
+    tasks = {
+        t: compared("adapt", split(*p), {"adapt": {}} | NO_DROPOUT)
+        for t, p in office_pairs().items()
+    }
+    caption = "Accuracy on a fifth of the source, held out."
+    return Board(caption, by_task(tasks, HELD_OUT), mean_of=list(tasks))
 
 
 def harm() -> Board:
@@ -192,10 +229,7 @@ def harm() -> Board:
     benchmarks = {
         "Books → kitchen": reviews,
         "The same, on books": dataclasses.replace(reviews, targets=own),
-        **{
-            f"{a[0]} → {b[0]}".upper(): transductive(photos(a), third(photos(b)))
-            for a, b in itertools.permutations(office31.TITLES, 2)
-        },
+        **{task: transductive(a, third(b)) for task, (a, b) in office_pairs().items()},
     }
     tasks = {
         task: compared("adapt", each, {"adapt": {}})
@@ -229,10 +263,12 @@ BOARDS: dict[str, Callable[[], Board]] = {
     board.__name__: board
     for board in (
         generalize,
+        generalize_longer,
         generalize_ablation,
         adapt,
         adapt_ablation,
         office,
+        office_source,
         harm,
         scenes,
         control,

@@ -153,6 +153,17 @@ def _shared_out(model: keras.Model, batch: Any) -> Any:
     return model.distribute_strategy.experimental_distribute_values_from_function(part)
 
 
+def endless(batch: Any) -> Any:
+    """A dataset of one batch, over and over.
+
+    Given a generator, TensorFlow makes glibc hand freed memory back at once, for the rest of the
+    process. Every step would then fault its buffers in anew.
+    """
+    if NAME == "tensorflow":
+        return tf.data.Dataset.from_tensors(batch).repeat()
+    return (batch for _ in itertools.count())
+
+
 def train_on(
     model: keras.Model, train_function: Callable[..., Any], batches: list[Any], *state: Any
 ) -> Any:

@@ -1,7 +1,6 @@
 """The model that both methods extend."""
 
 import contextlib
-import itertools
 import math
 import os
 import random
@@ -217,7 +216,7 @@ class FeatureModel(keras.Model):
                 # The cycle would keep the pool's file on the disk until a garbage collection.
                 cleanup.callback(delattr, progress, "checkpoint")
             return super().fit(
-                (example for _ in itertools.count()),
+                backend.endless(example),
                 epochs=epochs,
                 verbose=verbose,
                 callbacks=callbacks,

@@ -58,7 +58,7 @@ KINDS: dict[str, Callable[[], list[Transformation]]] = {
     ],
     "pictures": lambda: [_gentle(0.8), RandomLight(0.6), RandomBlur(0.25, strength=0.4)],
     "photos": lambda: [_gentle(0.8, mirror=True), RandomLight(0.6), RandomBlur(0.25)],
-    "scenes": lambda: [RandomLight(0.8), RandomBlur(0.25)],
+    "scenes": lambda: [RandomLight(0.5), RandomBlur(0.15, strength=0.4)],
     "tones": lambda: [_gentle(0.8)],
 }
 

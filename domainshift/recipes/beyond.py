@@ -81,33 +81,42 @@ class Generalize(_OnViews):
 
 @dataclass(frozen=True, kw_only=True)
 class Adapt(_OnViews):
-    """See `dann.Adapt`. The defaults are for small images."""
+    """See `dann.Adapt`. The defaults are for small images.
+
+    Attributes:
+        dropout: the share of the source's inputs to drop, in place of its views.
+    """
 
     method: ClassVar[str] = "adapt"
-    unlisted_defaults: ClassVar[tuple[str, ...]] = ("network_file", "delay")
+    unlisted_defaults: ClassVar[tuple[str, ...]] = ("network_file", "delay", "dropout")
 
     network: str = COMPACT
     steps: int = 6000
     batch_size: int = 48
     learning_rate: float = 2e-3
     target_views: str | None = "figures"
-    strength: float = 0.3
+    strength: float = 0.0
     self_training: float = 1.0
     confusion: float = 1.0
     alignment: float = 2.0
     delay: float = 0.3
+    dropout: float = 0.0
 
     @property
     def uses_target(self) -> bool:
         return True
 
     def wrap(self, network: "keras.Model") -> "FeatureModel":
+        from keras import layers
+
         import dann
 
+        views = self.new_views(self.views), self.new_views(self.target_views)
+        if self.dropout:
+            views = layers.Dropout(self.dropout), layers.Identity()
         return dann.Adapt(
             network,
-            self.new_views(self.views),
-            self.new_views(self.target_views),
+            *views,
             strength=self.strength,
             self_training=self.self_training,
             confusion=self.confusion,

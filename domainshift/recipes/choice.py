@@ -28,6 +28,8 @@ BACKBONE = "resnet50"
 LEAST_PASSES = 5
 # For generalize and adapt on a table or on frozen features.
 ON_FEATURES = {"steps": 1000, "batch_size": 64}
+# Dropout widens the source's margins, so that adapting does not cut into its classes.
+ADAPT_ON_BACKBONE = {"dropout": 0.8, "confusion": 2.5, "learning_rate": 3e-3}
 
 _CAREFUL = DANN(domain_units=(256, 256), strengths=(0.1,), steps=1500, learning_rate=2e-4)
 _TABLE = DANN(network="table", encoding="standardised", strengths=(0.3,), steps=1000)
@@ -115,6 +117,8 @@ def _on_views(
         defaults |= {name: getattr(kind, name) for name in ("steps", "batch_size", "learning_rate")}
     elif base.encoding != "raw":
         defaults |= ON_FEATURES
+    if kind is Adapt and base.encoding in BACKBONES:
+        defaults |= ADAPT_ON_BACKBONE
     defaults |= {"views": views, "standardise": is_new and views not in (None, "tones")}
     return defaults | ({"target_views": target_views} if kind is Adapt else {})
 

@@ -51,6 +51,7 @@ def _figure(log: str, own: list[Line], others: list[Line]) -> Figure:
         axes.legend(legend.values(), legend, frameon=False)
     if log.endswith("accuracy"):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set_ylim(top=min(axes.get_ylim()[1], 1.005))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set_xlabel("step")
     axes.spines[["top", "right"]].set_visible(False)

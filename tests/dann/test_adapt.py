@@ -58,7 +58,7 @@ def test_alignment_lifts_a_rare_class_unless_the_balance_plainly_differs():
 def test_it_gains_on_a_target_of_any_balance(small, loss, classes):
     (x, y), (target, truth) = clusters(range(6), 0, 0), clusters(list(classes), 0.42, 1)
     scores = []
-    for settings in ({"strength": 0, "self_training": 0, "confusion": 0}, {}):
+    for settings in ({"strength": 0, "self_training": 0, "confusion": 0}, {"strength": 0.3}):
         model = dann.Adapt(small(6), noise(), seed=0, **settings)
         model.compile(CosineAdam(0.02), loss)
         logs = model.fit(x, y, 64, 2, target=target, steps_per_epoch=250, verbose=0).history
@@ -70,7 +70,7 @@ def test_it_gains_on_a_target_of_any_balance(small, loss, classes):
 
 
 def test_the_target_waits_and_self_training_comes_last(small):
-    model, target = dann.Adapt(small(), delay=0.2), np.zeros((8, 2))
+    model, target = dann.Adapt(small(), strength=0.3, delay=0.2), np.zeros((8, 2))
     rows, *weights = model.step_inputs(target, 10, 100)
     assert len(rows) == 2 and weights == [0, 0, 0, 2]
     rows, *weights = model.step_inputs(target, 40, 100)

@@ -3,7 +3,7 @@ import pytest
 
 from domainshift import data, recipes, runs
 from domainshift.errors import UserError
-from domainshift.leaderboard import Board, Score
+from domainshift.leaderboard import HELD_OUT, Board, Score
 from domainshift.recipes import beyond
 from domainshift.recipes.choice import recipe_for
 from domainshift.runs.job import Result
@@ -52,11 +52,30 @@ def test_tables_and_frozen_features_get_no_views_and_tuned_photos_gentle_ones():
     assert (tuned.views, tuned.standardise, tuned.learning_rate) == ("photos", False, 2e-4)
 
 
+def test_on_a_frozen_backbone_adapt_drops_only_the_sources_features():
+    photos, table = source_of(noise(40, 96, 96, 3)), source_of(noise(40, 5).astype("float32"))
+    model = recipe_for("adapt", photos, target=photos.unlabelled).build(2, (2048,))
+    x = np.ones((8, 2048), "float32")
+    assert np.mean(model.views(x, training=True) == 0) == pytest.approx(0.8, abs=0.02)
+    np.testing.assert_array_equal(model.target_views(x, training=True), x)
+    assert recipe_for("adapt", table, target=table.unlabelled).dropout == 0
+
+
 def test_brightness_that_tells_the_class_is_not_standardised_away():
     values = noise(300, 32, 32, 3) // 2
     values[1::2] += 100
     recipe = recipe_for("generalize", source_of(values))
     assert (recipe.views, recipe.standardise) == ("tones", False)
+
+
+def test_a_board_shows_the_held_out_source(tmp_path):
+    source, store = source_of(noise(4, 32, 32, 3)), runs.Store(tmp_path)
+    run = runs.Run(recipes.ERM(), runs.Benchmark(source, {}, held_out=(0,)))
+    about = {"targets": {}, "key": run.key, "seconds": 6, "environment": {}}
+    record = runs.Record(accuracy={}, measures={"validation": {"accuracy": 0.75}}, **about)
+    store.write(run, Result(record, {}))
+    Board("Test.", {"ERM": {"Own": Score(run, HELD_OUT)}}).write(tmp_path / "board", store, 1, "")
+    assert (tmp_path / "board.csv").read_text("utf-8-sig").splitlines()[1] == "ERM,75.0,0.1"
 
 
 def test_a_board_averages_seed_by_seed_and_leaves_unfinished_cells_empty(tmp_path):
