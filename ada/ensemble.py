@@ -9,6 +9,7 @@ from keras import ops
 
 from feature_model import FeatureModel, checks
 from feature_model.backend import Tensor
+from feature_model.predictor import Predictor
 
 RULES = ("logit", "softmax", "mean", "image_logit", "image_softmax")
 
@@ -56,7 +57,7 @@ def _mean_probability(logits: Tensor, binary: bool) -> Tensor:
 
 
 @keras.saving.register_keras_serializable("ada")
-class Ensemble(keras.Model):
+class Ensemble(Predictor):
     """Answers with the logits of its most confident member (Volpi et al., Eq. 9), or their mean.
 
     Args:

@@ -11,6 +11,7 @@ from domainshift.data import SCENE_SIZE
 from domainshift.errors import UserError
 from domainshift.recipes import PAPER_STEPS, PRECISIONS, SAMPLE_STEPS, segmentation
 from domainshift.runs.progress import quiet_backend
+from domainshift.runs.resources import collect_garbage_rarely
 from domainshift.runs.together import GROUP_SIZE, LARGEST_GROUP
 
 # `--help` then lists the flags below under the script that asks for them.
@@ -20,6 +21,7 @@ flags.disclaim_key_flags()
 def run(main: Callable[[], None]) -> NoReturn:
     """Parses the flags and runs `main`. What a user can mend ends in one message."""
     quiet_backend()
+    collect_garbage_rarely()
 
     def guarded(arguments: list[str]) -> None:
         try:

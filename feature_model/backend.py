@@ -201,6 +201,20 @@ def keep_compilations(folder: Path) -> None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
 
 
+def has_fused_normalisation() -> bool:
+    """Under JAX, XLA fuses Keras's own."""
+    return NAME == "tensorflow"
+
+
+def normalise(x: Tensor, scale: Any, offset: Any, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
+    """Channels-last maps, normalised by their batch; and its mean and variance."""
+    y, mean, variance, *_ = tf.raw_ops.FusedBatchNormV3(
+        x=x, scale=scale, offset=offset, mean=[], variance=[], epsilon=epsilon
+    )
+    count = tf.cast(tf.reduce_prod(tf.shape(x)[:-1]), variance.dtype)
+    return y, mean, variance * (count - 1) / count  # Keras has no Bessel's correction
+
+
 def has_fused_kernels(gradient: Tensor) -> bool:
     """Whether the updates below can take this gradient. Under JAX, XLA fuses Keras's own."""
     return (

@@ -32,20 +32,6 @@ class LazyRows:
         return self[:]
 
 
-class InBatches(keras.utils.PyDataset):
-    """Inputs for Keras's `predict`, in order."""
-
-    def __init__(self, x: np.ndarray | LazyRows, size: int) -> None:
-        super().__init__()
-        self._x, self._size = x, size
-
-    def __len__(self) -> int:
-        return math.ceil(len(self._x) / self._size)
-
-    def __getitem__(self, index: int) -> np.ndarray:
-        return self._x[index * self._size : (index + 1) * self._size]
-
-
 def subset(x: Any, rows: slice | np.ndarray) -> Any:
     """Those rows of an array. Lazy rows stay lazy."""
     if not isinstance(x, LazyRows):

@@ -18,14 +18,13 @@ from feature_model.examples import Examples
 from feature_model.losses import ExampleLoss
 from feature_model.optimizer import FusedAdam
 from feature_model.planning import Planner
+from feature_model.predictor import Predictor
 from feature_model.progress import Progress, StepData
 from feature_model.split import Split, declared_input
 
-COPIED_BYTES = 2**26
-
 
 @keras.saving.register_keras_serializable("feature_model")
-class FeatureModel(keras.Model):
+class FeatureModel(Predictor):
     """Trains a network in place, seen as a feature extractor and a head. By itself it is ERM.
 
     Args:
@@ -228,13 +227,6 @@ class FeatureModel(keras.Model):
                 validation_batch_size=validation_batch_size or batch_size,
                 validation_freq=validation_freq,
             )
-
-    def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
-        """As in Keras. A large array is read a batch at a time, where Keras would copy it."""
-        is_large = isinstance(x, np.ndarray) and x.nbytes > COPIED_BYTES
-        if is_large or isinstance(x, examples.LazyRows):
-            x, batch_size = examples.InBatches(x, batch_size or 32), None
-        return super().predict(x, batch_size, *args, **kwargs)
 
     @property
     def pool_copies(self) -> int:

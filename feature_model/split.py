@@ -109,9 +109,12 @@ class Split:
     def runner(self, for_input_gradient: bool) -> keras.Layer:
         """A layer that gives `Outputs` by the fastest calls for this machine and purpose."""
         wanted = (self._features, self._logits, self.output)
-        calls = tuning.tune(self._calls, wanted, for_input_gradient)
+        calls = {
+            training: tuning.tune(self._calls, wanted, for_input_gradient, training)
+            for training in (False, True)
+        }
 
-        def run(x: Tensor) -> Outputs:
+        def run(x: Tensor, training: bool) -> Outputs:
             self.check_shape(x.shape)
             x = ops.convert_to_tensor(x, sparse=False)
             # A cast to a declared integer type would erase a small perturbation.
@@ -119,7 +122,7 @@ class Split:
                 x = ops.cast(x, self.input.dtype)
             if len(x.shape) == len(self.input.shape) - 1:  # grey images without a channel axis
                 x = ops.expand_dims(x, -1)
-            return Outputs(*graph.replay(calls, self.input, x, wanted))
+            return Outputs(*graph.replay(calls[training], self.input, x, wanted))
 
         return _Runner(run)
 
@@ -153,7 +156,7 @@ class _Runner(keras.Layer):
         self.built = True
 
     def call(self, x: Tensor, training: bool = False) -> Outputs:
-        return self._run(x)
+        return self._run(x, bool(training))
 
 
 def declared_input(network: keras.Model) -> KerasTensor | None:

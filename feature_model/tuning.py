@@ -9,10 +9,11 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
 
-from feature_model import backend, products, spectral
+from feature_model import backend, normalising, products, spectral
 from feature_model.backend import Tensor
 from feature_model.graph import Call
 
+CONVOLUTIONS = (layers.Conv2D, layers.DepthwiseConv2D, layers.SeparableConv2D)
 # Below these, a rewrite's own overhead outweighs what it saves.
 LARGE_DENSE_WEIGHTS = 2**18
 SPECTRAL_CHANNELS = 32
@@ -27,25 +28,28 @@ LARGEST_ENLARGED_SIDE = 128
 
 
 def tune(
-    calls: Sequence[Call], kept: Sequence[KerasTensor], for_input_gradient: bool
+    calls: Sequence[Call], kept: Sequence[KerasTensor], for_input_gradient: bool, training: bool
 ) -> list[Call]:
-    """Faster calls that still produce the `kept` tensors.
-
-    Calls `for_input_gradient` always run in inference mode.
-    """
+    """Faster calls that still produce the `kept` tensors."""
     if not backend.on_cpu():
         return list(calls)
     uses = Counter(id(x) for call in calls for x in call.inputs) + Counter(map(id, kept))
     only_reader = {id(x): call for call in calls for x in call.inputs if uses[id(x)] == 1}
     tuned, absorbed = [], set()
     for call in calls:
-        if _is_plain(call, layers.Conv2D) and call.op.data_format == "channels_last":
-            after = only_reader.get(id(call.output))
-            if after and not (_pools_first(call, after) or _folds(call, after)):
-                after = None
+        after = only_reader.get(id(call.output))
+        if after and _convolves(call, *CONVOLUTIONS) and _normalises(call, after):
             absorbed.add(after)
-            run = functools.partial(_convolution, call.op, after and after.op, for_input_gradient)
-            tuned.append(Call(run, call.args, (after or call).output))
+            folds = _folds(call)
+            run = functools.partial(
+                _normalised, call.op, after.op, for_input_gradient, training, folds
+            )
+            tuned.append(Call(run, call.args, after.output))
+        elif _convolves(call, layers.Conv2D):
+            pool = after if after and _pools_first(call, after) else None
+            absorbed.add(pool)
+            run = functools.partial(_convolution, call.op, pool and pool.op, for_input_gradient)
+            tuned.append(Call(run, call.args, (pool or call).output))
         elif _is_plain(call, layers.Dense) and _is_large(call):
             tuned.append(Call(functools.partial(_dense, call.op), call.args, call.output))
         elif _enlarges_small_maps(call):
@@ -70,6 +74,10 @@ def _is_plain(call: Call, kind: Any) -> bool:
     )
 
 
+def _convolves(call: Call, *kinds: Any) -> bool:
+    return any(_is_plain(call, kind) for kind in kinds) and call.op.data_format == "channels_last"
+
+
 def _is_large(call: Call) -> bool:
     return len(call.output.shape) == 2 and np.prod(call.op.kernel.shape) >= LARGE_DENSE_WEIGHTS
 
@@ -92,15 +100,20 @@ def _pools_first(conv: Call, pool: Call) -> bool:
     )
 
 
-def _folds(conv: Call, norm: Call) -> bool:
-    """With fixed statistics, batch normalisation only scales the kernel and shifts the bias."""
+def _normalises(conv: Call, norm: Call) -> bool:
     return (
         _is_simple_step(norm, layers.BatchNormalization, conv.op.compute_dtype)
         and norm.op.axis in (-1, 3)
         and conv.op.activation is keras.activations.linear
-        and conv.op.compute_dtype != "float16"  # a scaled kernel could leave its range
-        and not _outweighs(conv.op, conv.output.shape)
+        # A scaled kernel could leave float16's range, and the fused operation has no float64.
+        and conv.op.compute_dtype in ("float32", "bfloat16")
+        and norm.op.variable_dtype == "float32"
     )
+
+
+def _folds(conv: Call) -> bool:
+    """Whether scaling the kernel is less work than scaling the maps."""
+    return type(conv.op) is not layers.Conv2D or not _outweighs(conv.op, conv.output.shape)
 
 
 def _outweighs(layer: layers.Conv2D, shape: Sequence[int | None]) -> bool:
@@ -120,22 +133,48 @@ def _enlarges_small_maps(call: Call) -> bool:
 
 
 def _convolution(
-    layer: layers.Conv2D, after: keras.Layer | None, for_input_gradient: bool, x: Tensor
+    layer: layers.Conv2D, pool: keras.Layer | None, for_input_gradient: bool, x: Tensor
 ) -> Tensor:
-    def convolved(kernel: Tensor) -> Tensor:
-        kernel = ops.convert_to_tensor(ops.cast(kernel, layer.compute_dtype))
-        return _product(layer, ops.cast(x, layer.compute_dtype), kernel, for_input_gradient)
+    y = _convolved(layer, x, for_input_gradient)
+    return layer.activation(add_bias(layer, pool(y) if pool else y))
 
-    if not isinstance(after, layers.BatchNormalization):
-        y = convolved(layer.kernel)
-        return layer.activation(add_bias(layer, after(y) if after else y))
+
+def _normalised(
+    layer: keras.Layer,
+    norm: layers.BatchNormalization,
+    for_input_gradient: bool,
+    training: bool,
+    folds: bool,
+    x: Tensor,
+) -> Tensor:
     # Read at each trace, as users freeze and thaw layers between fits.
-    if after.trainable and not for_input_gradient:
-        return after(add_bias(layer, convolved(layer.kernel)))
-    scale = ops.rsqrt(after.moving_variance + after.epsilon) * (after.gamma if after.scale else 1.0)
-    centre = after.moving_mean - (layer.bias if layer.use_bias else 0.0)
-    shift = (after.beta if after.center else 0.0) - centre * scale
-    return ops.add(convolved(layer.kernel * scale), ops.cast(shift, layer.compute_dtype))
+    learns = training and norm.trainable
+    if learns or not folds:
+        y = add_bias(layer, _convolved(layer, x, for_input_gradient))
+        return normalising.by_batch(norm, y) if learns else norm(y)
+    scale, shift = normalising.scale_and_shift(norm, layer.bias if layer.use_bias else 0.0)
+    y = _convolved(layer, x, for_input_gradient, scale)
+    return ops.add(y, ops.cast(shift, layer.compute_dtype))
+
+
+def _convolved(
+    layer: keras.Layer, x: Tensor, for_input_gradient: bool, scale: Tensor = None
+) -> Tensor:
+    """Before the bias, with each filter times its `scale`."""
+
+    def cast(value: Tensor) -> Tensor:
+        return ops.convert_to_tensor(ops.cast(value, layer.compute_dtype))
+
+    def scaled(kernel: Tensor, filters: Sequence[int] = (-1,)) -> Tensor:
+        return cast(kernel if scale is None else kernel * ops.reshape(scale, filters))
+
+    if isinstance(layer, layers.Conv2D):
+        return _product(layer, cast(x), scaled(layer.kernel), for_input_gradient)
+    geometry = (layer.strides, layer.padding, layer.data_format, layer.dilation_rate)
+    if isinstance(layer, layers.DepthwiseConv2D):
+        return ops.depthwise_conv(cast(x), scaled(layer.kernel, layer.kernel.shape[2:]), *geometry)
+    kernels = cast(layer.depthwise_kernel), scaled(layer.pointwise_kernel)
+    return ops.separable_conv(cast(x), *kernels, *geometry)
 
 
 def _product(layer: layers.Conv2D, x: Tensor, kernel: Tensor, for_input_gradient: bool) -> Tensor:

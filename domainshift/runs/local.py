@@ -118,6 +118,7 @@ def _environment(changes: Mapping[str, str]) -> Iterator[None]:
 
 def _serve(pipe: Connection, place: int, count: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver hears Ctrl-C, and ends its workers
+    resources.collect_garbage_rarely()
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, share(sorted(os.sched_getaffinity(0)), place, count))
     threading.Thread(target=_exit_with_driver, daemon=True).start()

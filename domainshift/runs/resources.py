@@ -1,6 +1,8 @@
 """What a run needs of a machine, and what this one has."""
 
+import atexit
 import contextlib
+import gc
 from pathlib import Path
 
 from domainshift.runs.run import Run
@@ -9,6 +11,7 @@ from domainshift.runs.run import Run
 SMALL_RUN_BYTES, LARGE_RUN_BYTES = 2 * 10**9, 6 * 10**9
 # Without these, a backend takes most of a GPU's memory at its start.
 SHARING_A_GPU = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
+OBJECTS_PER_COLLECTION = 50_000
 CGROUPS = Path("/sys/fs/cgroup")
 
 
@@ -19,6 +22,12 @@ def peak_bytes(run: Run) -> int:
     large = run.segments or on_resnet or run.encoding not in ("raw", "standardised")
     domains = filter(None, [data.source, data.unlabelled, *data.targets.values()])
     return (LARGE_RUN_BYTES if large else SMALL_RUN_BYTES) + sum(d.values.nbytes for d in domains)
+
+
+def collect_garbage_rarely() -> None:
+    """For our own processes. Collecting among a backend's objects slows its import and the exit."""
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
 
 
 def thread_limits(threads: int) -> dict[str, str]:

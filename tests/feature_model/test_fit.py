@@ -190,7 +190,7 @@ def test_class_weights_apply_to_each_pixel():
     np.testing.assert_array_equal(weighed.weight, [[[1, 5], [5, 1]]])
 
 
-def test_lazy_and_large_inputs_are_predicted_a_batch_at_a_time(blobs, mlp, monkeypatch):
+def test_inputs_are_predicted_a_batch_at_a_time(blobs, mlp, capsys):
     from feature_model.examples import LazyRows
 
     x, read = blobs[0], []
@@ -198,5 +198,10 @@ def test_lazy_and_large_inputs_are_predicted_a_batch_at_a_time(blobs, mlp, monke
     lazy = LazyRows(x.shape, lambda rows: read.append(len(x[rows])) or x[rows])
     np.testing.assert_allclose(model.predict(lazy, 40, verbose=0), model(x), atol=1e-6)
     assert set(read) == {40, 21}
-    monkeypatch.setattr("feature_model.model.COPIED_BYTES", 0)
-    np.testing.assert_allclose(model.predict(x, verbose=0), model(x), atol=1e-6)
+    np.testing.assert_allclose(model.predict(x.astype("float64"), 40), model(x), atol=1e-6)
+    assert f"{len(read)}/{len(read)}" in capsys.readouterr().out
+    seen = []
+    note = keras.callbacks.LambdaCallback(on_predict_batch_end=lambda at, logs: seen.append(at))
+    first = model.predict(x, 10, verbose=0, steps=2, callbacks=[note])
+    np.testing.assert_allclose(first, model(x[:20]), atol=1e-6)
+    assert seen == [0, 1]

@@ -71,6 +71,19 @@ NETWORKS = {
         *normalised(False), *normalised(False, center=False, scale=False)
     ),
     "learning batch normalisation": lambda: stack(*normalised(True)),
+    "depthwise and separable, before batch normalisation": lambda: stack(
+        layers.DepthwiseConv2D(3, 2, "same", depth_multiplier=2, use_bias=False),
+        layers.BatchNormalization(momentum=0.5, epsilon=0.1, scale=False),
+        layers.ReLU(),
+        layers.SeparableConv2D(5, 2, dilation_rate=2),
+        layers.BatchNormalization(trainable=False),
+        layers.ReLU(),
+        layers.SeparableConv2D(3, 1, use_bias=False),
+        layers.BatchNormalization(center=False),
+    ),
+    "batch renormalisation": lambda: stack(
+        layers.Conv2D(4, 3, use_bias=False), layers.BatchNormalization(renorm=True)
+    ),
     "a kernel that outweighs its maps": lambda: stack(
         layers.Conv2D(24, 1), layers.Conv2D(5, 3, padding="same"), shape=(2, 3, 3)
     ),
@@ -103,6 +116,21 @@ def test_rewritten_network_has_the_plain_values_and_gradients(name, loss):
         after.append(network.get_weights())
     for tuned, plain, before in zip(*after, start, strict=True):
         assert np.linalg.norm(tuned - plain) <= 1e-4 * np.linalg.norm(plain - before)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (2, 1, 1), (5, 3, 4)])
+@pytest.mark.parametrize("policy", ["float32", "mixed_bfloat16"])
+def test_batch_normalisation_keeps_keras_statistics(shape, policy, loss, jit):
+    convolution = layers.Conv2D(4, 1, dtype=policy)
+    norm = layers.BatchNormalization(momentum=0, dtype=policy)
+    network = stack(convolution, norm, layers.ReLU(dtype=policy), shape=(*shape[1:], 3))
+    model, x = FeatureModel(network), 5 + normal(*shape, 3)
+    maps = ops.convert_to_numpy(ops.cast(convolution(x), "float32")).reshape(-1, 4)
+    model.compile("sgd", loss, jit_compile=jit)
+    model.train_on_batch(x, np.zeros(len(x), int))
+    limit = 1e-4 if policy == "float32" else 0.05
+    np.testing.assert_allclose(norm.moving_mean, maps.mean(0), limit, limit)
+    np.testing.assert_allclose(norm.moving_variance, maps.var(0), limit, limit)
 
 
 def test_a_network_quantised_after_the_wrapping_gives_its_own_values():
