@@ -253,9 +253,14 @@ def scenes() -> Board:
 
 
 def control() -> Board:
-    listed = {"ERM": recipes.ERM(), "ADA": recipes.ADA(), "Noise": recipes.ADA(direction="random")}
+    ascent = recipes.ADA(precision=PRECISION.value)
+    listed = {
+        "ERM": recipes.ERM(precision=PRECISION.value),
+        "ADA": ascent,
+        "Noise": dataclasses.replace(ascent, direction="random"),
+    }
     rows = by_target({label: run_of(each, from_mnist()) for label, each in listed.items()})
-    caption = "Accuracy on the test files, in float32. Noise gives ADA's changes random signs."
+    caption = "Accuracy on the test files. Noise gives ADA's changes random signs."
     return Board(caption, rows, mean_of=list(TARGETS.values()))
 
 

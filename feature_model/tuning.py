@@ -35,7 +35,7 @@ def tune(
         return list(calls)
     uses = Counter(id(x) for call in calls for x in call.inputs) + Counter(map(id, kept))
     only_reader = {id(x): call for call in calls for x in call.inputs if uses[id(x)] == 1}
-    tuned, absorbed = [], set()
+    tuned, absorbed = [], set[Call | None]()
     for call in calls:
         after = only_reader.get(id(call.output))
         if after and _convolves(call, *CONVOLUTIONS) and _normalises(call, after):
