@@ -38,6 +38,19 @@ def from_bytes(content: bytes, name: str = "The network") -> keras.Model:
     )
 
 
+def in_float32(model: keras.Model) -> keras.Model:
+    """A copy whose bfloat16 layers compute in float32, as their weights are kept."""
+
+    def widen(node: dict[str, Any]) -> dict[str, Any]:
+        narrow = ("bfloat16", "mixed_bfloat16")
+        return node | {key: "float32" for key in ("dtype", "name") if node.get(key) in narrow}
+
+    config = json.dumps(keras.saving.serialize_keras_object(model))
+    copy = keras.saving.deserialize_keras_object(json.loads(config, object_hook=widen))
+    copy.set_weights(model.get_weights())
+    return copy
+
+
 def _class_names(content: bytes) -> set[str]:
     found = set()
 

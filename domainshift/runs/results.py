@@ -69,6 +69,9 @@ def whole(
     from domainshift.networks import assembly, saved
     from domainshift.runs import training
 
+    # In bfloat16, each runtime rounds in its own way, and many processors are slow.
+    if run.recipe.members[0].precision != "float32":
+        network = saved.in_float32(network)
     fields = _validated(fields, data, network)
     answers = training.predict(network, data.targets)
     record = training.score(run.benchmark.targets, answers, started, **fields)

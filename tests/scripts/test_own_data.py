@@ -10,6 +10,7 @@ import keras
 import numpy as np
 import pytest
 from keras import layers
+from scenes import write_scene_folder
 
 import ada
 from domainshift import data, networks
@@ -143,6 +144,37 @@ def test_no_command_runs_a_lambda_layer(function, script, tables, tmp_path):
     assert not (tmp_path / "mark").exists()
 
 
+def check_exports(script, inputs, tolerance=1e-5):
+    for name, x in inputs.items():
+        np.save(f"{name}.npy", x)
+        script(f"export --model={name}.keras --out={name}")
+    subprocess.run([sys.executable, "-c", STRANGER, *inputs], check=True, capture_output=True)
+    for name, x in inputs.items():
+        expected = keras.saving.load_model(f"{name}.keras")(x)
+        np.testing.assert_allclose(np.load(f"{name}-answers.npy"), [expected] * 2, atol=tolerance)
+
+
+def test_a_segmentation_trained_in_bfloat16_exports_alike(script, tmp_path, resnet18):
+    write_scene_folder(tmp_path / "day", 4, (32, 64), seed=0)
+    script(
+        "train --task=segmentation --source=day --backbone=resnet18 --size=32,64 --steps=2 "
+        "--batch_size=2 --precision=bfloat16 --out=run"
+    )
+    (tmp_path / "run/model.keras").rename("scenes.keras")
+    x = data.load_scenes("day", "test", size=(32, 64)).inputs()
+    check_exports(script, {"scenes": x}, tolerance=1e-3)
+
+
+@pytest.mark.parametrize("method", ["generalize", "ada --gamma=1,0.1 --K=1 --eta=1"])
+def test_a_model_trained_in_bfloat16_is_saved_in_float32(script, tables, tmp_path, method):
+    script(f"{TABLE} --method={method} --steps=20 --precision=bfloat16 --out=run")
+    assert b"bfloat16" not in zipfile.ZipFile("run/model.keras").read("config.json")
+    target = data.load_target("target.csv")
+    accuracy = target.score(ModelFile.read("run").network.predict(target.inputs(), verbose=0))
+    assert result(tmp_path / "run")["accuracy"] == {"target.csv": accuracy}
+    assert accuracy > 0.9
+
+
 def test_exports_load_without_this_package_and_answer_alike(script, tables, tmp_path):
     script(
         f"{TABLE} --method=ada --gamma=1,0.1 --K=1 --eta=1 --ascent_steps=1 --steps=20 --out=run"
@@ -154,13 +186,7 @@ def test_exports_load_without_this_package_and_answer_alike(script, tables, tmp_
         "table": data.load_source("target.csv").inputs(),
         "pixels": np.random.default_rng(0).random((5, 4, 4, 3), "float32"),
     }
-    for name, x in inputs.items():
-        np.save(f"{name}.npy", x)
-        script(f"export --model={name}.keras --out={name}")
-    subprocess.run([sys.executable, "-c", STRANGER, *inputs], check=True, capture_output=True)
-    for name, x in inputs.items():
-        expected = keras.saving.load_model(f"{name}.keras")(x)
-        np.testing.assert_allclose(np.load(f"{name}-answers.npy"), [expected] * 2, atol=1e-5)
+    check_exports(script, inputs)
     cards = [path.read_bytes() for path in (tmp_path / "table").rglob("domainshift.json")]
     cards.append(zipfile.ZipFile("table/model.keras").read("domainshift.json"))
     names = [json.loads(card)["form"]["class_names"] for card in cards]
