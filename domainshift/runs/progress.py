@@ -11,6 +11,8 @@ from domainshift.runs.run import Run
 
 # Without a terminal there are no bars, so a line is printed this often.
 LOG_SECONDS = 60
+# The first steps include compiling, so they say little of the pace.
+SETTLING_STEPS = 100
 
 
 def say(text: str) -> None:
@@ -45,6 +47,7 @@ class Tracker:
         self._count, self._dropped = len(runs), 0
         self._numbers: dict[Run, int] = {}
         self._steps: dict[Run, int] = {}
+        self._begun: dict[Run, float] = {}
         self._tasks: dict[Run, progress.TaskID] = {}
         self._done = 0.0
         self._started = self._logged = time.monotonic()
@@ -74,7 +77,7 @@ class Tracker:
     def start(self, run: Run) -> None:
         number = self._numbers.setdefault(run, len(self._numbers) + self._dropped + 1)
         say(f"[{number}/{self._count}] {run}")
-        self._steps[run] = 0
+        self._steps[run], self._begun[run] = 0, time.monotonic()
         self._tasks[run] = self._bars.add_task(f"{self._tag(run)}starting", total=self._left[run])
 
     def step(self, run: Run, step: int) -> None:
@@ -99,10 +102,15 @@ class Tracker:
 
     def time_left(self) -> str:
         under_way = sum(run.work(step) for run, step in self._steps.items())
-        if self._done + under_way < 100 or not self._left:  # the first steps include compiling
+        if self._done + under_way < SETTLING_STEPS or not self._left:
             return ""
-        pace = (time.monotonic() - self._started) / (self._done + under_way)
+        now = time.monotonic()
+        pace = (now - self._started) / (self._done + under_way)
         left = pace * (sum(self._left.values()) - under_way)
+        # A run on a larger network than the earlier ones has a slower pace of its own.
+        for run, step in self._steps.items():
+            if step >= SETTLING_STEPS:
+                left = max(left, (now - self._begun[run]) * (run.work() / run.work(step) - 1))
         return f", about {datetime.timedelta(seconds=round(left))} left in all"
 
     def _status(self, run: Run) -> str:
