@@ -32,7 +32,9 @@ from domainshift.runs.progress import say
 TARGETS = {"svhn": "SVHN", "mnistm": "MNIST-M", "usps": "USPS"}
 PAIRS = (("mnist", "mnistm"), ("mnist", "usps"), ("svhn", "mnist"), ("mnist", "svhn"))
 QUARTER, DEVELOPMENT_ROWS = 0.25, 5000
-PLAIN = "Source only"
+PLAIN, UNSUGGESTED = "Source only", "without the suggested layers"
+# The targets whose look suggested a view layer.
+SUGGESTING = ("svhn", "mnistm")
 # The same network and 10,000 digits. Some of these pick their checkpoint by target accuracy.
 PUBLISHED = {
     "ERM": figure1.PUBLISHED_ERM,
@@ -115,7 +117,7 @@ def transductive(source: data.Source, target: data.Source) -> runs.Benchmark:
 
 
 def generalize() -> Board:
-    variants = {"generalize": {}, "without the suggested layers": {"without": beyond.SUGGESTED}}
+    variants = {"generalize": {}, UNSUGGESTED: {"without": beyond.SUGGESTED}}
     published = {
         label: {title: own[name] for name, title in TARGETS.items()}
         for label, own in PUBLISHED.items()
@@ -136,7 +138,7 @@ def generalize_ablation() -> Board:
     targets = {name: train(name).take(slice(DEVELOPMENT_ROWS)).as_target() for name in TARGETS}
     variants: Changes = {
         "generalize": {},
-        "without the suggested layers": {"without": beyond.SUGGESTED},
+        UNSUGGESTED: {"without": beyond.SUGGESTED},
         "without warps and thickness": {"without": ("RandomWarp", "RandomThickness")},
         "without paint, convolution and blur": {
             "without": ("RandomPaint", "RandomConvolution", "RandomBlur")
@@ -168,6 +170,9 @@ def adapt() -> Board:
         for label, run in compared("adapt", benchmark, {"adapt": {}}).items():
             rows.setdefault(label, {})[task] = Score(run, target)
             rows.setdefault(f"{label}, on the source's test file", {})[task] = Score(run, source)
+        if target in SUGGESTING:
+            run = run_of(ours("adapt", benchmark, without=beyond.SUGGESTED), benchmark)
+            rows.setdefault(UNSUGGESTED, {})[task] = Score(run, target)
     published = {
         "DANN": {"MNIST → MNIST-M": 76.7, "SVHN → MNIST": 73.9},
         "ADDA": {"MNIST → USPS": 89.4, "SVHN → MNIST": 76.0},
